@@ -6,25 +6,30 @@ from typing import Any, Literal
 
 import numpy as np
 
-from mdpsym import formats
-from mdpsym.analysis import policy as policies
-from mdpsym.analysis.optimal import first_that_ends, optimal_q
-from mdpsym.analysis.problem import Problem
-from mdpsym.analysis.process import node_names
-from mdpsym.analysis.terminals import terminal_states
+from mdpsym import formats, sources
+from mdpsym.analysis.analysis import Analysis
 from mdpsym.arrays import Floats
+from mdpsym.chain.optimal import first_that_ends, optimal_q
+from mdpsym.chain.problem import Problem
+from mdpsym.chain.process import node_names
+from mdpsym.chain.terminals import terminal_states
 from mdpsym.errors import InputError, Note
-from mdpsym.model import Model
+from mdpsym.model import Model, policies
 from mdpsym.options import DEFAULT_GAMMA, Options, Source, check_options
 from mdpsym.progress import working
 from mdpsym.results.document import Settings
 from mdpsym.tolerances import TIE
 
 
+def analysis_of(source: Source, options: Options) -> Analysis:
+    """The analysis of a model under these options."""
+    return Analysis(problem_from(source, options))
+
+
 def problem_from(source: Source, options: Options) -> Problem:
     check_options(options)
     working("Reading the model")
-    stored = source if isinstance(source, Model) else formats.read_model(source, options)
+    stored = sources.read_model(source, options)
     model = _overridden(stored, options)
     assert model.gamma is not None
     policy, policy_label = _policy(model, options, model.gamma)
@@ -43,6 +48,9 @@ def problem_from(source: Source, options: Options) -> Problem:
         episodes=options.get("episodes") or "stop",
         action_values=bool(options.get("action_values")),
         seed=int(options.get("seed") or 0),
+        time_limit=model.time_limit,
+        bins=model.binning.bins if model.binning else None,
+        gamma_assumed=stored.gamma is None and options.get("gamma") is None,
     )
     return Problem(
         model,
@@ -67,6 +75,8 @@ def _overridden(model: Model, options: Options) -> Model:
     changes: dict[str, Any] = {}
     if (gamma := options.get("gamma")) is not None or model.gamma is None:
         changes["gamma"] = DEFAULT_GAMMA if gamma is None else gamma
+    if (limit := options.get("time_limit")) is not None:
+        changes["time_limit"] = None if limit == "none" else int(limit)
     if (terminal := options.get("terminal")) is not None:
         changes["terminal"] = formats.read_terminal(terminal, model)
     if _keyword(start := options.get("start")) == "uniform":

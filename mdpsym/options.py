@@ -2,7 +2,7 @@
 
 import difflib
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from numbers import Integral, Real
 from typing import Any, Literal, TypeAlias, get_args
 
@@ -12,6 +12,9 @@ from mdpsym.errors import InputError
 
 DEFAULT_GAMMA = 0.99
 MAX_N_STEP = 10_000
+MAX_TIME_LIMIT = 10**12
+MAX_ROLLOUT = 10**9
+MAX_BINS = 10**6
 
 Axes: TypeAlias = Literal["san", "asn", "sna", "nsa", "sn", "ns"]
 Episodes: TypeAlias = Literal["stop", "continue"]
@@ -32,13 +35,19 @@ class Options(TypedDict, total=False):
     start: Source
     terminal: str | Sequence[str | int] | None
     episodes: Episodes | None
+    time_limit: int | str | None
     lambda_: float | None
     n_step: int | None
     weighting: Source
     behavior: Source
     action_values: bool | None
     features: Source
+    kernel: Source
     env_args: Mapping[str, Any] | None
+    state: Callable[[Any], Any] | None
+    rollout: int | None
+    bins: int | None
+    columns: str | Mapping[str, str] | None
     axes: Axes | None
     normalize: bool | None
     substochastic: bool | None
@@ -47,11 +56,11 @@ class Options(TypedDict, total=False):
 
 
 # These describe an analysis, so a model file cannot hold them.
-ANALYSIS_ONLY = ("episodes", "lambda_", "n_step", "behavior", "action_values", "seed")
+ANALYSIS_ONLY = ("episodes", "lambda_", "n_step", "behavior", "action_values", "kernel")
 
 _CHOICES = {"axes": Axes, "episodes": Episodes, "ties": Ties}
 _SWITCHES = ("action_values", "normalize", "substochastic")
-_EXCLUSIVE = [("policy", "q_table"), ("normalize", "substochastic")]
+_EXCLUSIVE = [("policy", "q_table"), ("normalize", "substochastic"), ("features", "kernel")]
 
 
 def flag(option: str) -> str:
@@ -102,6 +111,10 @@ def check_options(options: Options) -> None:
         require_number(name, given.get(name), 0, 1)
     require_number("temperature", given.get("temperature"), 0)
     require_number("n_step", given.get("n_step"), 1, MAX_N_STEP, whole=True)
+    require_number("rollout", given.get("rollout"), 1, MAX_ROLLOUT, whole=True)
+    require_number("bins", given.get("bins"), 1, MAX_BINS, whole=True)
+    if not (isinstance(limit := given.get("time_limit"), str) and limit == "none"):
+        require_number("time_limit", limit, 1, MAX_TIME_LIMIT, whole=True)
     require_number("seed", given.get("seed"), 0, whole=True)
     for name in given.keys() & _CHOICES.keys():
         require_choice(name, given[name], get_args(_CHOICES[name]))

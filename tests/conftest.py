@@ -23,7 +23,9 @@ def _treat_as_large(monkeypatch):
         getattr(mdpsym, function)
     for name, module in list(sys.modules.items()):
         for limit in ("EXACT_STATES", "SMALL"):
-            if name.startswith(("mdpsym.analysis", "mdpsym.linalg")) and hasattr(module, limit):
+            if name.startswith(("mdpsym.analysis", "mdpsym.chain", "mdpsym.linalg")) and hasattr(
+                module, limit
+            ):
                 monkeypatch.setattr(module, limit, 0)
     monkeypatch.setattr(matrices, "_SPARSE_SHARE", 2)
 

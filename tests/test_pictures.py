@@ -14,7 +14,7 @@ from examples import line
 from matplotlib.image import imread
 
 import mdpsym
-from mdpsym.render.pictures.scene import scene_figure
+from mdpsym.render.pictures.states import scene_figure
 from mdpsym.render.pictures.sweep import sweep_figure
 
 NAMES = ["$a$", r"$\frac{", "<b>", "<script>document.title='ran'</script>", "a&b", "日本", "goal"]

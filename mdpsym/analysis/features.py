@@ -4,14 +4,14 @@ from contextlib import suppress
 
 import numpy as np
 
-from mdpsym.analysis.chain import Chain
 from mdpsym.analysis.key_matrix import KeyMatrix
 from mdpsym.analysis.margin import margin_of
 from mdpsym.analysis.methods import Method, applied
 from mdpsym.arrays import Floats
+from mdpsym.chain.builder import WeightedChain
 from mdpsym.limits import require_memory
 from mdpsym.linalg.eigen import symmetric_part
-from mdpsym.linalg.wide import Wide
+from mdpsym.linalg.extended_float import ExtendedFloat
 from mdpsym.progress import working
 from mdpsym.results.report import Features
 from mdpsym.tolerances import ENTRY_ERROR, EPS
@@ -20,7 +20,7 @@ from mdpsym.tolerances import ENTRY_ERROR, EPS
 _LEAST_DIGITS = 1e-2
 
 
-def linear_td(chain: Chain, method: Method, features: Floats, definite: bool) -> Features:
+def linear_td(chain: WeightedChain, method: Method, features: Floats, definite: bool) -> Features:
     """`features` covers all of the model's states. `definite`: S is known to be positive definite."""
     working("Analysing the features")
     require_memory(5.0 * features.nbytes, "The analysis of these features")
@@ -81,6 +81,8 @@ def _margin(reduced: Floats) -> float | None:
     spectrum = np.linalg.eigvalsh(S / np.sqrt(np.outer(diagonal, diagonal)))
     if spectrum[0] <= ENTRY_ERROR * spectrum[-1]:
         return None
-    key = KeyMatrix(Wide.of(diagonal), lambda: (S / diagonal[:, None], (S - reduced) / diagonal[:, None]))
+    key = KeyMatrix(
+        ExtendedFloat.of(diagonal), lambda: (S / diagonal[:, None], (S - reduced) / diagonal[:, None])
+    )
     margin = margin_of(key, float(spectrum[-1] / spectrum[0]))
     return None if margin.verdict == "undecided" else margin.value

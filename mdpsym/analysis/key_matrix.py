@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 
 from mdpsym.arrays import Floats
+from mdpsym.linalg.extended_float import ExtendedFloat
 from mdpsym.linalg.matrices import is_dense, scale_rows
 from mdpsym.linalg.operators import (
     Apply,
@@ -29,7 +30,6 @@ from mdpsym.linalg.operators import (
 )
 from mdpsym.linalg.solve import Solver, deflation, inverse, solver_for
 from mdpsym.linalg.threads import side_by_side
-from mdpsym.linalg.wide import Wide
 from mdpsym.tolerances import EXACT_STATES, ROUGH_CONDITION
 
 _ENTRIES_OF_A_SPARSE_SOLVE = 20
@@ -63,7 +63,7 @@ class KeyMatrix:
 
     def __init__(
         self,
-        mu: Wide,
+        mu: ExtendedFloat,
         parts: Callable[[], tuple[Operator, Operator]],
         known_condition: float | None = None,
         guide: Callable[[], Operator] | None = None,

@@ -5,16 +5,16 @@ from functools import cached_property
 
 import numpy as np
 
-from mdpsym.analysis.chain import Chain
 from mdpsym.analysis.energy import Energy, energy_of
 from mdpsym.analysis.key_matrix import KeyMatrix
 from mdpsym.analysis.methods import Method, key_matrix
 from mdpsym.arrays import Ints, Mask
+from mdpsym.chain.builder import WeightedChain
 
 
 @dataclass(frozen=True, eq=False)
 class Learner:
-    chain: Chain
+    chain: WeightedChain
     method: Method
     seed: int = 0
 

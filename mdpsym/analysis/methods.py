@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from mdpsym.analysis.chain import Chain
 from mdpsym.analysis.key_matrix import KeyMatrix, Quotient
 from mdpsym.analysis.one_step import one_step_key, one_step_matrix
 from mdpsym.arrays import Floats
-from mdpsym.linalg.bordered import Bordered
+from mdpsym.chain.builder import WeightedChain
+from mdpsym.linalg.low_rank import SparsePlusLowRank
 from mdpsym.linalg.matrices import is_dense
 from mdpsym.linalg.operators import Operator, diagonal_like, lazily, operator, weighted
 from mdpsym.linalg.solve import Solver, inverse, solver_for
@@ -40,7 +40,7 @@ class Method:
         return self if self.bootstraps else Method(0.0)
 
 
-def key_matrix(chain: Chain, method: Method) -> KeyMatrix:
+def key_matrix(chain: WeightedChain, method: Method) -> KeyMatrix:
     """Every analysed state must have positive weight."""
     working("Building the key matrix")
     method = method.plainest()
@@ -50,14 +50,14 @@ def key_matrix(chain: Chain, method: Method) -> KeyMatrix:
     return _with_steps(key, method) if method.n_step > 1 else key
 
 
-def applied(chain: Chain, method: Method) -> Operator:
+def applied(chain: WeightedChain, method: Method) -> Operator:
     """A itself, known by its products. It exists even where a state has no weight and H does not."""
     method = method.plainest()
     B = one_step_matrix(chain, method.gamma)
     if chain.restart:
-        B = Bordered.of(B, -method.gamma * chain.restart[0], chain.restart[1])
+        B = SparsePlusLowRank.of(B, -method.gamma * chain.restart[0], chain.restart[1])
     elif not is_dense(B):
-        B = Bordered.of(B)
+        B = SparsePlusLowRank.of(B)
     B = _extended(B, method)
     return lazily(weighted(chain.mu.floats(), B))
 

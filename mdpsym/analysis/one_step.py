@@ -5,23 +5,23 @@ from typing import Any
 
 import numpy as np
 
-from mdpsym.analysis.chain import Chain
 from mdpsym.analysis.key_matrix import KeyMatrix
 from mdpsym.arrays import Floats, Matrix
-from mdpsym.linalg.bordered import Bordered
+from mdpsym.chain.builder import WeightedChain
+from mdpsym.linalg.extended_float import ExtendedFloat
+from mdpsym.linalg.low_rank import SparsePlusLowRank
 from mdpsym.linalg.matrices import is_dense, scale_rows, to_dense, with_diagonal
 from mdpsym.linalg.operators import Operator
 from mdpsym.linalg.reversal import FLOAT_SPAN, mean_and_half_gap
-from mdpsym.linalg.wide import Wide
 from mdpsym.tolerances import EXACT_STATES
 
 
-def one_step_matrix(chain: Chain, gamma: float) -> Matrix:
+def one_step_matrix(chain: WeightedChain, gamma: float) -> Matrix:
     """I − γP, without `chain.restart`."""
     return with_diagonal(-gamma * chain.P, _diagonal(chain, gamma))
 
 
-def one_step_key(chain: Chain, gamma: float) -> KeyMatrix:
+def one_step_key(chain: WeightedChain, gamma: float) -> KeyMatrix:
     condition = 2 / (1 - gamma) if chain.on_policy and gamma < 1 else None
     key = KeyMatrix(chain.mu, lambda: _parts(chain, gamma), condition)
     if is_dense(chain.P) and not chain.restart and chain.mu.span() <= FLOAT_SPAN and key.may_be_rough:
@@ -29,33 +29,33 @@ def one_step_key(chain: Chain, gamma: float) -> KeyMatrix:
     return key
 
 
-def _diagonal(chain: Chain, gamma: float) -> Floats:
+def _diagonal(chain: WeightedChain, gamma: float) -> Floats:
     return 1 - gamma + gamma * chain.leave
 
 
-def _parts(chain: Chain, gamma: float, dtype: Any = np.float64) -> tuple[Operator, Operator]:
+def _parts(chain: WeightedChain, gamma: float, dtype: Any = np.float64) -> tuple[Operator, Operator]:
     H, J = mean_and_half_gap(chain.P, chain.mu, -gamma, dtype)
     if is_dense(H):
         np.fill_diagonal(H, _diagonal(chain, gamma))
         np.fill_diagonal(J, 0)
     else:
-        H, J = Bordered.of(with_diagonal(H, _diagonal(chain, gamma))), Bordered.of(J)
+        H, J = SparsePlusLowRank.of(with_diagonal(H, _diagonal(chain, gamma))), SparsePlusLowRank.of(J)
     if chain.restart:
         # The restart and its time reversal.
         end, start = chain.restart
-        flow = chain.mu * Wide.of(end)
-        left = np.column_stack([end, (flow.sum() * Wide.of(start) / chain.mu).floats()])
+        flow = chain.mu * ExtendedFloat.of(end)
+        left = np.column_stack([end, (flow.sum() * ExtendedFloat.of(start) / chain.mu).floats()])
         right = -gamma / 2 * np.column_stack([start, flow.normalized().floats()])
         if is_dense(H):
             return H + left @ right.T, J + (left * [-1, 1]) @ right.T
-        H, J = Bordered(H.body, left, right), Bordered(J.body, left * [-1, 1], right)
+        H, J = SparsePlusLowRank(H.body, left, right), SparsePlusLowRank(J.body, left * [-1, 1], right)
     return (to_dense(H), to_dense(J)) if len(chain) <= EXACT_STATES else (H, J)
 
 
 class _LargeDenseKey(KeyMatrix):
     """Reaches a verdict and checks a witness without H and J in double precision, at half the memory."""
 
-    def __init__(self, chain: Chain, gamma: float, condition: float | None) -> None:
+    def __init__(self, chain: WeightedChain, gamma: float, condition: float | None) -> None:
         super().__init__(chain.mu, lambda: _parts(chain, gamma), condition)
         self._chain, self._gamma = chain, gamma
 

@@ -8,17 +8,17 @@ from typing import Any, TypeVar
 import numpy as np
 
 from mdpsym.analysis import skew
+from mdpsym.analysis.analysis import Analysis, Assessment
 from mdpsym.analysis.angles import Angles, kernel_tolerance
-from mdpsym.analysis.bootstrap import with_interval
-from mdpsym.analysis.chain import Chain
 from mdpsym.analysis.fastest import RESOLVED_RATE, fastest_witness
 from mdpsym.analysis.features import linear_td
-from mdpsym.analysis.judge import Assessment, Judge
+from mdpsym.analysis.interval import with_interval
 from mdpsym.analysis.learner import Learner
 from mdpsym.analysis.least_eigenvalue import least_eigenvalue
 from mdpsym.analysis.peak import peak_rise
-from mdpsym.analysis.scene import explicit_matrices, scene_of, top_states
+from mdpsym.analysis.plot_data import explicit_matrices, plot_data_of, top_states
 from mdpsym.analysis.witness import Candidate
+from mdpsym.chain.builder import WeightedChain
 from mdpsym.errors import ConvergenceError, Note
 from mdpsym.linalg.matrices import SMALL, is_dense
 from mdpsym.linalg.threads import one_blas_thread
@@ -37,32 +37,32 @@ from mdpsym.tolerances import EXACT_STATES, FULL_REPORT_STATES, ROUNDED_BALANCE
 Figure = TypeVar("Figure")
 
 
-def blas_threads_for(judge: Judge) -> AbstractContextManager[Any]:
+def blas_threads_for(analysis: Analysis) -> AbstractContextManager[Any]:
     """Only large dense products gain from BLAS's threads."""
-    P = judge.setting.target.P
+    P = analysis.builder.target.P
     helps = P.shape[0] > SMALL and (is_dense(P) or P.shape[0] <= EXACT_STATES)
     return nullcontext() if helps else one_blas_thread()
 
 
-def verdict_of(judge: Judge) -> Assessment:
+def verdict_of(analysis: Analysis) -> Assessment:
     """The final verdict, with no figure that it does not need."""
-    return with_interval(judge.problem, judge.assess(), judge.method)
+    return with_interval(analysis.problem, analysis.assess(), analysis.method)
 
 
-def report_of(judge: Judge, *, full: bool = False, matrices: bool = False) -> Report:
-    with blas_threads_for(judge):
-        return Figures(judge, verdict_of(judge)).report(full, matrices)
+def report_of(analysis: Analysis, *, full: bool = False, matrices: bool = False) -> Report:
+    with blas_threads_for(analysis):
+        return Figures(analysis, verdict_of(analysis)).report(full, matrices)
 
 
 class Figures:
     """Adds the figures to a verdict. One that cannot be had is None, with a note that says why."""
 
-    def __init__(self, judge: Judge, found: Assessment) -> None:
-        self.judge, self.found = judge, found
-        self.notes = [*found.notes, *judge.problem.model.notes]
+    def __init__(self, analysis: Analysis, found: Assessment) -> None:
+        self.analysis, self.found = analysis, found
+        self.notes = [*found.notes, *analysis.problem.model.notes]
 
     def report(self, full: bool, matrices: bool) -> Report:
-        judge, found = self.judge, self.found
+        analysis, found = self.analysis, self.found
         run, learner, alignment, skewness = found.run, found.learner, found.alignment, Skew()
         chain, flows = (run.chain, run.reversibility) if run else (None, Reversibility())
         witness = self.witness()
@@ -82,20 +82,20 @@ class Figures:
             self.notes.append(
                 Note("one-way", "Entropy production is infinite, because some edges are one-way.")
             )
-        features = judge.problem.model.features
+        features = analysis.problem.model.features
         linear = None
         if chain and features is not None:
             linear = self._attempt(
-                "linear TD", lambda: linear_td(chain, judge.method, features, bool(learner))
+                "linear TD", lambda: linear_td(chain, analysis.method, features, bool(learner))
             )
         if linear and linear.least_real_part is None:
             message = "Linear TD's least real part is zero, or too near it to resolve."
             self.notes.append(Note("features-unresolved", message))
         vectors = self._vectors(chain, witness)
         return Report(
-            model=judge.problem.summary,
-            settings=judge.settings,
-            chain=judge.setting.summary(chain, run.occupancy if run else None),
+            model=analysis.problem.summary,
+            settings=analysis.settings,
+            chain=analysis.builder.summary(chain, run.occupancy if run else None),
             reversibility=flows,
             skew=skewness,
             alignment=alignment,
@@ -105,8 +105,8 @@ class Figures:
             features=linear,
             vectors=vectors,
             notes=tuple(self.notes),
-            scene=scene_of(judge.problem.model, chain, flows, witness) if chain else None,
-            matrices=explicit_matrices(chain, judge.method) if chain and matrices else None,
+            plot_data=plot_data_of(analysis.problem.model, chain, flows, witness) if chain else None,
+            matrices=explicit_matrices(chain, analysis.method) if chain and matrices else None,
         )
 
     def witness(self) -> Candidate | None:
@@ -168,9 +168,9 @@ class Figures:
         dominance = self._attempt("the dominance", lambda: skew.dominance(key))
         return replace(skewness, commutator=skew.commutator(key), dominance=dominance), alignment
 
-    def _vectors(self, chain: Chain | None, witness: Candidate | None) -> Vectors:
-        names = self.judge.setting.target.names
-        value = self._attempt("the true values", self.judge.values)
+    def _vectors(self, chain: WeightedChain | None, witness: Candidate | None) -> Vectors:
+        names = self.analysis.builder.target.names
+        value = self._attempt("the true values", self.analysis.values)
         if value is not None and np.isnan(value).any():
             endless = names.listing(np.flatnonzero(np.isnan(value)))
             self.notes.append(Note("no-value", f"At γ = 1 there is no finite value for state {endless}."))

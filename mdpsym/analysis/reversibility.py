@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from mdpsym.analysis.chain import Chain
 from mdpsym.arrays import Floats, Matrix
+from mdpsym.chain.builder import WeightedChain
+from mdpsym.linalg.extended_float import ExtendedFloat
 from mdpsym.linalg.matrices import rows_of, with_entries
 from mdpsym.linalg.reversal import map_pairs
-from mdpsym.linalg.wide import Wide
 from mdpsym.results.report import Edge, Reversibility
 
 _TOP_EDGES = 10
@@ -29,7 +29,7 @@ class _Tally:
     top: list[tuple[float, int, int]]
 
 
-def reversibility_of(chain: Chain, tolerance: float) -> Reversibility:
+def reversibility_of(chain: WeightedChain, tolerance: float) -> Reversibility:
     tally = _with_restart(chain) if chain.restart else _tally(chain.P, chain.mu)
     imbalance = float(np.tanh(tally.affinity / 2))
     reversible = imbalance <= tolerance
@@ -44,10 +44,10 @@ def reversibility_of(chain: Chain, tolerance: float) -> Reversibility:
     )
 
 
-def _tally(P: Matrix, mu: Wide) -> _Tally:
+def _tally(P: Matrix, mu: ExtendedFloat) -> _Tally:
     weights = mu.floats()
     # In two parts, so that ln(μᵢ/μⱼ) keeps its digits where ln μ is huge.
-    coarse, fine = mu.exponent.astype(float), Wide(mu.mantissa, 0 * mu.exponent).log()
+    coarse, fine = mu.exponent.astype(float), ExtendedFloat(mu.mantissa, 0 * mu.exponent).log()
 
     def count(i: Any, j: Any, ahead: Floats, back: Floats) -> _Tally:
         with np.errstate(divide="ignore", invalid="ignore"):
@@ -88,12 +88,12 @@ def _largest(sizes: Floats) -> Any:
     return above[np.argsort(-sizes[above].astype(np.float32), kind="stable")[:_TOP_EDGES]]
 
 
-def _with_restart(chain: Chain) -> _Tally:
+def _with_restart(chain: WeightedChain) -> _Tally:
     """For P + end startᵀ: the pairs that P links are tallied, and the rest summed in closed form."""
     end, h = chain.restart
     f, both = chain.mu.floats() * end, (end > 0) & (h > 0)
     affinity = np.zeros(len(h))
-    affinity[both] = (chain.mu[both] * Wide.of(end[both] / h[both])).log()
+    affinity[both] = (chain.mu[both] * ExtendedFloat.of(end[both] / h[both])).log()
 
     # The extreme pairs join the tallied ones, for the maximum and the top edges.
     ranked = (

@@ -6,7 +6,7 @@ import numpy as np
 
 from mdpsym.analysis.key_matrix import KeyMatrix
 from mdpsym.arrays import Floats
-from mdpsym.linalg.wide import Wide, times_power_of_two
+from mdpsym.linalg.extended_float import ExtendedFloat, times_power_of_two
 from mdpsym.tolerances import ENTRY_ERROR, LARGE_ENTRY_ERROR
 
 
@@ -27,7 +27,7 @@ class Candidate:
 
 def evaluate(key: KeyMatrix, error: Floats) -> Candidate:
     error = error / error[abs(error).argmax()] + 0.0
-    wide_x = key.mu * Wide.of(error)
+    wide_x = key.mu * ExtendedFloat.of(error)
     x, exponent = wide_x.relative(), wide_x.exponent.max()
     Se, Ke = key.images(x)
     Ae = Se + Ke
@@ -36,7 +36,7 @@ def evaluate(key: KeyMatrix, error: Floats) -> Candidate:
     # |H|ᵀ|x|, as H has no positive entry off its diagonal. |J| is no larger than |H|.
     terms = abs(2 * key.diagonal * abs(x) - key.images(abs(x))[0])
     rounding = (ENTRY_ERROR if key.is_small else LARGE_ENTRY_ERROR) * (terms @ (2 * abs(Se) + abs(Ae)))
-    rate = Wide.of(2 * rise, exponent) / Wide.of(error @ Se)
+    rate = ExtendedFloat.of(2 * rise, exponent) / ExtendedFloat.of(error @ Se)
     return Candidate(
         error=error,
         rate=float(times_power_of_two(rate.mantissa, rate.exponent)),
@@ -50,4 +50,4 @@ def evaluate(key: KeyMatrix, error: Floats) -> Candidate:
 
 def error_from(key: KeyMatrix, x: Floats) -> Floats:
     """e = D⁻¹x, up to scale."""
-    return (Wide.of(x.astype(float)) / key.mu).relative()
+    return (ExtendedFloat.of(x.astype(float)) / key.mu).relative()

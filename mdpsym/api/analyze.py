@@ -2,9 +2,8 @@
 
 from typing import Unpack
 
-from mdpsym.analysis.judge import Judge
 from mdpsym.analysis.report import report_of
-from mdpsym.loading import problem_from
+from mdpsym.loading import analysis_of
 from mdpsym.options import Options, Source
 from mdpsym.results.report import Report
 
@@ -18,4 +17,4 @@ def analyze(
     keys, or what `load` returned. `full` computes the costly figures above 500 states too, and
     `matrices` fills `Report.matrices` with P, A, S and K.
     """
-    return report_of(Judge(problem_from(model, options)), full=full, matrices=matrices)
+    return report_of(analysis_of(model, options), full=full, matrices=matrices)

@@ -8,7 +8,7 @@ from typing import Unpack
 import numpy as np
 
 from mdpsym import formats
-from mdpsym.analysis.problem import Problem
+from mdpsym.chain.problem import Problem
 from mdpsym.errors import InputError
 from mdpsym.files import protecting_inputs
 from mdpsym.loading import problem_from

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
-from mdpsym import formats
+from mdpsym import formats, sources
 from mdpsym.errors import InputError
 from mdpsym.files import protecting_inputs
 from mdpsym.loading import problem_from
@@ -25,7 +25,7 @@ def load(model: Source, **options: Unpack[Options]) -> Model:
         unstorable.add("weighting")
     if unstorable:
         raise InputError(f"A model cannot hold {flag(min(unstorable))}. Give it when you analyse the model.")
-    stored = model if isinstance(model, Model) else formats.read_model(model, options)
+    stored = sources.read_model(model, options)
     problem = problem_from(stored, options)
     return replace(
         problem.model,

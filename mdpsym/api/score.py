@@ -3,9 +3,8 @@
 from typing import Unpack
 
 from mdpsym import formats
-from mdpsym.analysis.judge import Judge
 from mdpsym.errors import InputError
-from mdpsym.loading import problem_from
+from mdpsym.loading import analysis_of
 from mdpsym.options import Options, Source
 from mdpsym.results.document import Document
 from mdpsym.results.score import Scores
@@ -22,10 +21,10 @@ def score(
     """
     if (error is None) == (estimate is None):
         raise InputError("Give either --error FILE or --estimate FILE.")
-    judge = Judge(problem_from(model, options))
+    analysis = analysis_of(model, options)
     source, what = (estimate, "estimate") if error is None else (error, "error")
     source = source.to_dict() if isinstance(source, Document) else source
-    vectors, are_errors = formats.read_vectors(source, judge.setting.target.names, what)
+    vectors, are_errors = formats.read_vectors(source, analysis.builder.target.names, what)
     if error is None and are_errors:
         raise InputError("--estimate was given errors, such as a saved witness. Pass those with --error.")
-    return scores_of(judge, vectors, are_estimates=error is None)
+    return scores_of(analysis, vectors, are_estimates=error is None)

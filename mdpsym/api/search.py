@@ -2,8 +2,7 @@
 
 from typing import Unpack
 
-from mdpsym.analysis.judge import Judge
-from mdpsym.loading import problem_from
+from mdpsym.loading import analysis_of
 from mdpsym.options import Options, Source, require_choice, require_number
 from mdpsym.results.search import Search
 from mdpsym.studies.search import search_of
@@ -22,4 +21,4 @@ def search(
     """
     require_choice("objective", objective, _OBJECTIVES)
     require_number("count", count, 1, _MOST_WITNESSES, whole=True)
-    return search_of(Judge(problem_from(model, options)), objective, count, full)
+    return search_of(analysis_of(model, options), objective, count, full)

@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from typing import Any, Unpack
 
-from mdpsym.analysis.judge import Judge
-from mdpsym.dynamics.plan import Plan
-from mdpsym.dynamics.simulation import simulation_of
-from mdpsym.loading import problem_from
+from mdpsym.learning.plan import Plan
+from mdpsym.learning.simulation import simulation_of
+from mdpsym.loading import analysis_of
 from mdpsym.options import Options, Source
 from mdpsym.results.simulation import Simulation
 
@@ -42,4 +41,4 @@ def simulate(
     methods: Any = tuple(dict.fromkeys([method] if isinstance(method, str) else method))
     points = _POINTS if points is None else points
     plan = Plan(methods, time, points, alpha, alpha_decay, steps, runs, rate_weights, rate_features, width)
-    return simulation_of(Judge(problem_from(model, options)), plan, init)
+    return simulation_of(analysis_of(model, options), plan, init)

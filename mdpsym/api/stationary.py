@@ -4,8 +4,8 @@ from typing import Unpack
 
 import numpy as np
 
-from mdpsym.analysis.chain import NoChain, Setting
 from mdpsym.arrays import Floats
+from mdpsym.chain.builder import ChainBuilder, NoChain
 from mdpsym.errors import InputError
 from mdpsym.loading import problem_from
 from mdpsym.options import Options, Source
@@ -18,11 +18,11 @@ def stationary_distribution(model: Source, *, log: bool = False, **options: Unpa
     has a share of 0; pass `terminal="none"` to let it keep what reaches it.
     """
     problem = problem_from(model, options)
-    setting = Setting(problem)
+    builder = ChainBuilder(problem)
     try:
-        found = setting.weights(setting.start, problem.settings.gamma, may_settle=True)
+        found = builder.weights(builder.start, problem.settings.gamma, may_settle=True)
     except NoChain as empty:
         raise InputError(f"{problem.model.source}: {empty.note.message}") from None
-    shares = np.full(len(setting.actor.names), -np.inf if log else 0.0)
-    shares[setting.actor.live[found.nodes]] = found.mu.log() if log else found.mu.floats()
+    shares = np.full(len(builder.actor.names), -np.inf if log else 0.0)
+    shares[builder.actor.live[found.nodes]] = found.mu.log() if log else found.mu.floats()
     return shares

@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from typing import Unpack
 
-from mdpsym.analysis.judge import Judge
 from mdpsym.errors import InputError
-from mdpsym.loading import problem_from
+from mdpsym.loading import analysis_of
 from mdpsym.options import MAX_N_STEP, Options, Source, require_choice, require_number
 from mdpsym.results.sweep import Sweep
 from mdpsym.studies.sweep import sweep_of
@@ -32,7 +31,7 @@ def sweep(
         require_choice("over", name, _SETTINGS)
     if values is not None:
         values = _checked(list(values), names)
-    return sweep_of(Judge(problem_from(model, options)), names, values)
+    return sweep_of(analysis_of(model, options), names, values)
 
 
 def _checked(values: list[float], names: list[str]) -> list[float]:

@@ -5,20 +5,20 @@ from functools import cached_property
 
 import numpy as np
 
-from mdpsym.analysis.judge import Judge
+from mdpsym.analysis.analysis import Analysis
 from mdpsym.analysis.peak import peak_rise
+from mdpsym.analysis.plot_data import top_states
 from mdpsym.analysis.report import Figures, verdict_of
-from mdpsym.analysis.scene import top_states
 from mdpsym.analysis.skew import frobenius_skew
 from mdpsym.errors import ConvergenceError
 from mdpsym.results.report import MOST_STATES_IN_JSON, Report, Reversibility, Vectors
 
 
 class Facts:
-    def __init__(self, judge: Judge, with_report: bool) -> None:
-        self.found = verdict_of(judge)
+    def __init__(self, analysis: Analysis, with_report: bool) -> None:
+        self.found = verdict_of(analysis)
         self.alignment = self.found.alignment
-        self._figures = Figures(judge, self.found)
+        self._figures = Figures(analysis, self.found)
         self._report = self._figures.report(full=False, matrices=False) if with_report else None
         if self._report:
             self.alignment = self._report.alignment
@@ -61,4 +61,4 @@ class Facts:
         vectors = self._report.vectors
         if len(vectors.states) > MOST_STATES_IN_JSON:
             vectors = Vectors(vectors.states, None, None, None, None)
-        return replace(self._report, alignment=self.alignment, vectors=vectors, scene=None)
+        return replace(self._report, alignment=self.alignment, vectors=vectors, plot_data=None)

@@ -11,14 +11,13 @@ from pathlib import Path
 from typing import TypeAlias
 
 from mdpsym import files
-from mdpsym.analysis.judge import Judge
 from mdpsym.analysis.report import blas_threads_for
 from mdpsym.checks.discovery import Target
 from mdpsym.checks.facts import Facts
 from mdpsym.checks.rules import Demands, findings
 from mdpsym.errors import ConvergenceError, InputError, LimitError, explain
 from mdpsym.linalg.threads import one_blas_thread
-from mdpsym.loading import problem_from
+from mdpsym.loading import analysis_of
 from mdpsym.options import Options
 from mdpsym.results.check import Checked, Finding, Status
 
@@ -69,9 +68,9 @@ class Task:
             return result, inputs
 
     def _examine(self) -> Checked:
-        judge = Judge(problem_from(self.target.source, self.options))
-        with blas_threads_for(judge):
-            facts = Facts(judge, self.with_report)
+        analysis = analysis_of(self.target.source, self.options)
+        with blas_threads_for(analysis):
+            facts = Facts(analysis, self.with_report)
             return self._result(findings(facts, self.demands), facts)
 
     def _failure(self, error: BaseException) -> Finding:

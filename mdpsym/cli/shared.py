@@ -2,14 +2,13 @@
 
 import functools
 import inspect
-import json
 from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Annotated, Any, TypeAlias
 
 import typer
 
-from mdpsym.errors import InputError
+from mdpsym.cli.env_args import key_and_value
 from mdpsym.options import flag, used
 
 Command: TypeAlias = Callable[..., None]
@@ -40,6 +39,7 @@ _MODEL_OPTIONS: dict[str, tuple[Any, str | None, str]] = {
     "start": (str, "STATE|FILE|uniform", "Where episodes start. Default: the model's, else uniform."),
     "terminal": (str, "A,B|none", "The terminal states. Default: the model's, else the absorbing ones."),
     "episodes": (str, "stop|continue", "Whether TD bootstraps across a reset. Default: stop."),
+    "time_limit": (str, "N|none", "Cut each episode after N steps. Default: the model's or environment's."),
     "lambda_": (float, "X", "Use TD(λ). 1 is Monte Carlo."),
     "n_step": (int, "N", "Use n-step TD."),
     "weighting": (
@@ -49,8 +49,12 @@ _MODEL_OPTIONS: dict[str, tuple[Any, str | None, str]] = {
     ),
     "behavior": (str, "FILE|uniform", "Take μ from this policy (off-policy TD)."),
     "action_values": (bool, None, "Learn Q over state-action pairs (SARSA, critics)."),
-    "features": (str, "FILE", "A feature matrix or Jacobian, [state][feature]."),
+    "features": (str, "FILE|none", "Learn through these features or this Jacobian, [state][feature]."),
+    "kernel": (str, "FILE", "Learn through this kernel Θ, [state][state]."),
     "env_args": (list[str], "KEY=VALUE", "An argument for a gym: environment. Repeatable."),
+    "rollout": (int, "N", "Steps to sample from an environment with no table. Default: 100,000."),
+    "bins": (int, "K", "Bins on each axis of continuous observations. Default: as many as the data fill."),
+    "columns": (str, "state=A,next=B,…", "Which column of a list or log is which. Default: by the header."),
     "axes": (str, "ORDER", "An array's order of state, action and next: san, asn, sna, nsa, sn or ns."),
     "normalize": (bool, None, "Scale each row to sum to 1."),
     "substochastic": (bool, None, "What a row lacks is the chance that the episode ends."),
@@ -68,7 +72,9 @@ def with_model_options(without: Collection[str] = ()) -> Callable[[Command], Com
         def run(**arguments: Any) -> None:
             options = used({name: arguments.pop(name) for name in names})
             if "env_args" in options:
-                options["env_args"] = dict(map(_key_and_value, options["env_args"]))
+                options["env_args"] = dict(map(key_and_value, options["env_args"]))
+            if options.get("time_limit", "").isdecimal():
+                options["time_limit"] = int(options["time_limit"])
             command(**arguments, options=options)
 
         own = [part for part in inspect.signature(command).parameters.values() if part.name != "options"]
@@ -86,14 +92,3 @@ def _parameter(name: str) -> inspect.Parameter:
     annotation = Annotated[kind if kind is bool else kind | None, option]  # type: ignore[valid-type]
     default = False if kind is bool else None
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
-
-
-def _key_and_value(argument: str) -> tuple[str, Any]:
-    key, equals, value = argument.partition("=")
-    if not equals:
-        raise InputError(f"--env-arg needs KEY=VALUE, not {argument!r}.")
-    try:
-        # As plain text, Python's own False would be true.
-        return key, json.loads({"True": "true", "False": "false", "None": "null"}.get(value, value))
-    except ValueError:
-        return key, value

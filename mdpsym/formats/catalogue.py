@@ -13,10 +13,11 @@ from mdpsym.errors import InputError
 from mdpsym.formats.document import draft_from
 from mdpsym.formats.file import File, in_memory, open_file, parsing
 from mdpsym.formats.gallery import sample_path
-from mdpsym.formats.gym import draft_of_environment, read_environment
+from mdpsym.formats.logs import model_of_log
 from mdpsym.model import Model
 from mdpsym.model.build import build_model
 from mdpsym.model.draft import Draft
+from mdpsym.model.log import Log
 from mdpsym.model.values import about
 from mdpsym.options import Options, Source, require_choice
 from mdpsym.progress import working
@@ -68,21 +69,18 @@ _COMMENTS = re.compile(r"(?:\s|(?:#|//)[^\n]*)*+")
 
 
 def read_model(source: Source, options: Options) -> Model:
-    """The model in a file, `-`, `sample:NAME`, `gym:ID`, an array, a nested list or a mapping."""
+    """The model in a file, `-`, `sample:NAME`, a `Log`, an array, a nested list or a mapping."""
     is_named = isinstance(source, str | os.PathLike)
-    kind = (
-        "mapping"
-        if isinstance(source, Mapping)
-        else "environment"
-        if hasattr(source, "unwrapped")
-        else "array"
-    )
+    kind = "mapping" if isinstance(source, Mapping) else "array"
     name = os.fsdecode(source) if is_named else kind
     if (stated := options.get("input_format")) and stated not in _ALIASES:
         require_choice("input_format", stated, INPUT_FORMATS)
     working(f"Reading {name}")
     with about(name), _without_collection():
-        return build_model(_draft(name if is_named else source, options), name, options)
+        draft = _draft(name if is_named else source, options)
+        if isinstance(draft.transitions, Log):
+            return model_of_log(draft.transitions, name, options)
+        return build_model(draft, name, options)
 
 
 @contextmanager
@@ -98,12 +96,8 @@ def _without_collection() -> Iterator[None]:
 
 
 def _draft(source: Any, options: Options) -> Draft:
-    if isinstance(source, str) and source.startswith("gym:"):
-        return read_environment(source.removeprefix("gym:"), options.get("env_args") or {})
-    if options.get("env_args"):
-        raise InputError("--env-arg applies only to gym: models. Leave it out.")
-    if hasattr(source, "unwrapped"):
-        return draft_of_environment(source.unwrapped)
+    if isinstance(source, Log):
+        return Draft(source)
     file = frame_as_file(source)
     if isinstance(source, str):
         is_sample = source.startswith("sample:")

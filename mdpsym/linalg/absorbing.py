@@ -4,8 +4,8 @@ import numpy as np
 
 from mdpsym.arrays import Floats, Matrix
 from mdpsym.errors import ConvergenceError
-from mdpsym.linalg.bordered import Bordered
 from mdpsym.linalg.gth import expected_visits
+from mdpsym.linalg.low_rank import SparsePlusLowRank
 from mdpsym.linalg.matrices import SMALL, is_dense, row_sums, rows_of, to_dense, to_sparse, with_diagonal
 from mdpsym.linalg.solve import deflation, solver_for
 
@@ -24,7 +24,7 @@ def accumulated(P: Matrix, exits: Floats, rewards: Floats) -> Floats:
     system = with_diagonal(-moves, row_sums(moves) + exits)
     if is_dense(P):
         return np.asarray(solver_for(system, "V").solve(rewards))
-    moves, system = to_sparse(moves), Bordered.of(system)
+    moves, system = to_sparse(moves), SparsePlusLowRank.of(system)
     solver = solver_for(system, "V", guide=lambda: deflation(system, np.full(size, 1 / size)))
     source, values = rows_of(moves), solver.solve(rewards)
     for _ in range(_MOST_REFINEMENTS):

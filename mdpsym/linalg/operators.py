@@ -1,4 +1,4 @@
-"""One spelling for the three forms of a key matrix's parts: dense, `Bordered`, or known only by products."""
+"""One spelling for three forms of matrix: dense, sparse plus low rank, or known only by its products."""
 
 from collections.abc import Callable
 from typing import Any, TypeAlias
@@ -7,10 +7,10 @@ import numpy as np
 from scipy.sparse.linalg import LinearOperator
 
 from mdpsym.arrays import Floats
-from mdpsym.linalg.bordered import Bordered
+from mdpsym.linalg.low_rank import SparsePlusLowRank
 from mdpsym.linalg.matrices import identity_like, is_dense, scale_rows
 
-# A NumPy array, a `Bordered` or a SciPy `LinearOperator`. Each has `shape`, `T`, `@`, `+` and `number *`.
+# A NumPy array, a `SparsePlusLowRank` or a `LinearOperator`. Each has `shape`, `T`, `@`, `+` and `*`.
 Operator: TypeAlias = Any
 Apply: TypeAlias = Callable[[Any], Any]
 
@@ -32,12 +32,14 @@ def has_entries(matrix: Operator) -> bool:
 def diagonal_like(entries: Floats, like: Operator) -> Operator:
     if not has_entries(like):
         return operator(len(entries), lambda v: scale_rows(entries, v), lambda v: scale_rows(entries, v))
-    return np.diag(entries) if is_dense(like) else Bordered.of(scale_rows(entries, identity_like(like)))
+    return (
+        np.diag(entries) if is_dense(like) else SparsePlusLowRank.of(scale_rows(entries, identity_like(like)))
+    )
 
 
 def weighted(weights: Floats, matrix: Operator) -> Operator:
     """diag(weights) @ matrix."""
-    if isinstance(matrix, Bordered):
+    if isinstance(matrix, SparsePlusLowRank):
         return matrix.rows_scaled(weights)
     return scale_rows(weights, matrix) if is_dense(matrix) else diagonal_like(weights, matrix) @ matrix
 

@@ -8,9 +8,9 @@ import scipy.sparse as sp
 
 from mdpsym.arrays import Floats, Matrix
 from mdpsym.limits import require_memory
+from mdpsym.linalg.extended_float import ExtendedFloat
 from mdpsym.linalg.matrices import is_dense, rows_of, to_sparse, with_entries
 from mdpsym.linalg.threads import map_threaded
-from mdpsym.linalg.wide import Wide
 
 Result = TypeVar("Result")
 
@@ -20,13 +20,15 @@ _TILE = 192
 FLOAT_SPAN = 900
 
 
-def mean_and_half_gap(P: Matrix, mu: Wide, factor: float, dtype: Any = np.float64) -> tuple[Matrix, Matrix]:
+def mean_and_half_gap(
+    P: Matrix, mu: ExtendedFloat, factor: float, dtype: Any = np.float64
+) -> tuple[Matrix, Matrix]:
     """factor × (P + P*)/2 and factor × (P* − P)/2. `dtype` applies to a dense P within FLOAT_SPAN."""
     if not is_dense(P):
         back = P.T.tocsr()
         ratio = mu[back.indices] / mu[rows_of(back)]
         ahead = with_entries(P, factor / 2 * P.data)
-        back = with_entries(back, (ratio * Wide.of(back.data)).floats() * (factor / 2))
+        back = with_entries(back, (ratio * ExtendedFloat.of(back.data)).floats() * (factor / 2))
         return ahead + back, back - ahead
     if mu.span() > FLOAT_SPAN:
         mean, gap = mean_and_half_gap(to_sparse(P), mu, factor)

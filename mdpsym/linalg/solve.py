@@ -9,7 +9,7 @@ from scipy.sparse.linalg import LinearOperator, bicgstab, lgmres
 
 from mdpsym.arrays import Floats
 from mdpsym.errors import ConvergenceError
-from mdpsym.linalg.bordered import Bordered
+from mdpsym.linalg.low_rank import SparsePlusLowRank
 from mdpsym.linalg.matrices import is_dense
 from mdpsym.linalg.operators import Operator, has_entries, in_single_precision, operator
 from mdpsym.linalg.structure import structure_of
@@ -75,7 +75,7 @@ class _DenseLU:
 class _Woodbury:
     """(X + UVᵀ)⁻¹ = X⁻¹ − X⁻¹U (I + VᵀX⁻¹U)⁻¹ VᵀX⁻¹."""
 
-    def __init__(self, body: Solver, matrix: Bordered) -> None:
+    def __init__(self, body: Solver, matrix: SparsePlusLowRank) -> None:
         self._body = body
         self._corrections = {}
         for transposed, side in ((False, matrix), (True, matrix.T)):

@@ -1,6 +1,8 @@
 """A validated MDP. Each available (state, action) pair is one row."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
@@ -8,6 +10,8 @@ import scipy.sparse as sp
 from mdpsym.arrays import Floats, Ints, Mask, Matrix, Sparse
 from mdpsym.errors import Note
 from mdpsym.model.names import Names
+
+Route: TypeAlias = Literal["table", "explored", "sampled"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +35,17 @@ class Experience:
     done: Mask
     # Numbered from 0, never falling. None when the rows do not follow one another.
     episode: Ints | None
+
+
+@dataclass(frozen=True, eq=False)
+class Binning:
+    """How continuous observations became states."""
+
+    # The bins on each axis, and whether mdpsym chose that number.
+    bins: int
+    chosen: bool
+    # The model of the same steps with another number of bins.
+    rebinned: Callable[[int], "Model"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +80,13 @@ class Model:
     features: Floats | None = None
     # [state][row, column].
     grid: Ints | None = None
+    # [state][…]: what a network sees in each state.
+    observations: Any = None
+    # The steps after which an episode is cut.
+    time_limit: int | None = None
+    # How the model was taken from an environment.
+    route: Route | None = None
+    binning: Binning | None = None
     name: str | None = None
     description: str | None = None
     # The probabilities were stored in single precision or less.

@@ -10,6 +10,7 @@ import numpy as np
 
 from mdpsym.arrays import Floats
 from mdpsym.errors import Note
+from mdpsym.model.mdp import Route
 from mdpsym.model.names import Names
 
 SCHEMA_VERSION = 1
@@ -61,6 +62,7 @@ class ModelSummary:
     name: str | None
     states: int
     actions: int
+    route: Route | None = None
 
 
 @dataclass(frozen=True)
@@ -77,6 +79,11 @@ class Settings:
     episodes: str | None
     action_values: bool
     seed: int
+    time_limit: int | None = None
+    bins: int | None = None
+    learner: Literal["table", "kernel", "network"] = "table"
+    # Whether γ is the default, because neither the model nor an option gave one.
+    gamma_assumed: bool = False
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

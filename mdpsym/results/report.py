@@ -100,7 +100,7 @@ class Vectors:
 
 
 @dataclass(frozen=True, eq=False)
-class Scene:
+class PlotData:
     """What a picture needs, over all of the model's states."""
 
     states: Names
@@ -124,7 +124,7 @@ class Report(ModelDocument):
     features: Features | None
     # Python has them at any size. JSON has null above MOST_STATES_IN_JSON.
     vectors: Annotated[Vectors, Vectors | None]
-    scene: Scene | None = field(default=None, metadata=PYTHON_ONLY, repr=False)
+    plot_data: PlotData | None = field(default=None, metadata=PYTHON_ONLY, repr=False)
     matrices: Mapping[str, Any] | None = field(default=None, metadata=PYTHON_ONLY, repr=False)
 
     def to_dict(self) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from mdpsym.results.document import PYTHON_ONLY, ModelDocument, NameList, Vector, Verdict
-from mdpsym.results.report import Scene, TopState
+from mdpsym.results.report import PlotData, TopState
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,4 +27,4 @@ class Search(ModelDocument):
     states: NameList
     witnesses: tuple[Witness, ...]
     # Of the best witness.
-    scene: Scene | None = field(default=None, metadata=PYTHON_ONLY, repr=False)
+    plot_data: PlotData | None = field(default=None, metadata=PYTHON_ONLY, repr=False)

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from mdpsym.analysis.judge import Judge
+from mdpsym.analysis.analysis import Analysis
 from mdpsym.analysis.peak import peak_rise
-from mdpsym.analysis.problem import Problem
 from mdpsym.analysis.report import report_of
+from mdpsym.chain.problem import Problem
 from mdpsym.errors import InputError, Note
 from mdpsym.linalg.threads import one_blas_thread
 from mdpsym.loading import problem_from
@@ -48,7 +48,7 @@ def hunt_of(problem: Problem, space: Space, budget: int | None) -> Hunt:
         rises = [_peak_rise(model, options, 1 if over_policies else space.size) for model in models]
         enough = max(rises) - _PRICE_OF_SIMPLICITY * abs(max(rises) - 1)
         worst = next(model for model, rise in zip(models, rises, strict=True) if rise >= enough)
-        report = report_of(Judge(problem_from(worst, options)))
+        report = report_of(Analysis(problem_from(worst, options)))
     notes = list(problem.model.notes)
     if report.alignment.verdict != "can-rise":
         notes.append(Note("no-rise", "No rise was found. A hunt cannot prove that there is none."))
@@ -88,7 +88,7 @@ def _beyond_the_file(settings: Settings) -> Options:
 def _peak_rise(model: Model, options: Options, least_states: int) -> float:
     """0 without a verdict, as when cutting the small chances keeps an episode from ending."""
     with suppress(InputError):
-        found = Judge(problem_from(model, options)).assess()
+        found = Analysis(problem_from(model, options)).assess()
         if found.learner and found.verdict != "undecided" and len(found.learner.chain) >= least_states:
             return peak_rise(found.learner).rise if found.verdict == "can-rise" else 1.0
     return 0.0

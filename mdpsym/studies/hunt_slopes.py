@@ -5,11 +5,11 @@ Each figure is an extreme over errors, so its slope is that of the ratio at the 
 
 import numpy as np
 
-from mdpsym.analysis.chain import Chain
 from mdpsym.analysis.learner import Learner
 from mdpsym.analysis.methods import Method
 from mdpsym.analysis.witness import error_from
 from mdpsym.arrays import Floats
+from mdpsym.chain.builder import WeightedChain
 from mdpsym.linalg.eigen import least_eigenpair, symmetric_part
 from mdpsym.linalg.exponential import change_over
 from mdpsym.linalg.matrices import off_diagonal_sums
@@ -33,7 +33,7 @@ class Slopes:
         P, end = (P + np.outer(end, Q[-1, :-1]), 0 * end) if restarts else (P, end)
         leave = off_diagonal_sums(P) + end
         self.learner = Learner(
-            Chain(Names(size), np.arange(size), P, leave, shares[:-1].normalized(), (), True), method
+            WeightedChain(Names(size), np.arange(size), P, leave, shares[:-1].normalized(), (), True), method
         )
 
     def rise(self, time: float) -> tuple[float, Floats, float]:

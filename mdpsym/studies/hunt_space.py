@@ -11,15 +11,14 @@ from typing import Literal
 import numpy as np
 import scipy.sparse as sp
 
-from mdpsym.analysis import policy as policies
-from mdpsym.analysis.chain import NoChain
-from mdpsym.analysis.judge import Judge
-from mdpsym.analysis.problem import Problem
-from mdpsym.analysis.terminals import ending_chance
+from mdpsym.analysis.analysis import Analysis
 from mdpsym.arrays import Floats, Ints, Sparse
+from mdpsym.chain.builder import NoChain
+from mdpsym.chain.problem import Problem
+from mdpsym.chain.terminals import ending_chance
 from mdpsym.errors import InputError, LimitError
 from mdpsym.linalg.matrices import to_dense
-from mdpsym.model import Model, Names
+from mdpsym.model import Model, Names, policies
 from mdpsym.tolerances import FULL_REPORT_STATES
 
 # Each step of a hunt takes dense matrix exponentials.
@@ -71,7 +70,7 @@ def chain_model(Q: Floats, gamma: float | None = None) -> Model:
 def chains_like(problem: Problem) -> Space:
     """Every entry is a choice. Continuing chains are the limit in which endings are rare."""
     side, gamma = len(problem.model.states) + 1, problem.settings.gamma
-    Judge(problem).setting.check_gamma(gamma)
+    Analysis(problem).builder.check_gamma(gamma)
     return Space(
         over="chains",
         size=side - 1,
@@ -88,17 +87,17 @@ def chains_like(problem: Problem) -> Space:
 def policies_of(problem: Problem) -> Space:
     """The choices are the actions in the states that the uniform policy analyses."""
     model, gamma, uniform = problem.model, problem.settings.gamma, policies.uniform(problem.model)
-    judge = Judge(replace(problem, base_policy=uniform))
-    setting, discounted = judge.setting, problem.weighting == "discounted" and gamma < 1
-    setting.check_gamma(gamma)
+    analysis = Analysis(replace(problem, base_policy=uniform))
+    builder, discounted = analysis.builder, problem.weighting == "discounted" and gamma < 1
+    builder.check_gamma(gamma)
     try:
-        occupancy = judge.run(gamma).occupancy
+        occupancy = analysis.run(gamma).occupancy
     except NoChain as empty:
         cause = "settles in single states" if empty.note.code == "settles" else "can get stuck for ever"
         raise InputError(
             f"{model.source}: a policy that explores {cause}, so it has no μ. Add --weighting discounted."
         ) from None
-    size, state = len(occupancy.nodes), setting.target.state[occupancy.nodes]
+    size, state = len(occupancy.nodes), builder.target.state[occupancy.nodes]
     if size > MAX_STATES:
         raise LimitError(
             f"{model.source}: it has {size:,} states to analyse, and the limit of a hunt is {MAX_STATES}. "
@@ -112,11 +111,11 @@ def policies_of(problem: Problem) -> Space:
             "gives its peak rise, and `mdpsym hunt --states N` searches over chains."
         )
     group = np.searchsorted(states, model.pair_state[pairs])
-    restarts = setting.episodic or discounted
-    start = setting.start[states] if restarts else np.bincount(state, occupancy.mu.floats())[states]
+    restarts = builder.episodic or discounted
+    start = builder.start[states] if restarts else np.bincount(state, occupancy.mu.floats())[states]
     # [pair][next state], the ending in a last column, and the start in a last row.
     ways = np.column_stack(
-        [to_dense(model.moves[pairs][:, states]), ending_chance(model, setting.terminal)[pairs]]
+        [to_dense(model.moves[pairs][:, states]), ending_chance(model, builder.terminal)[pairs]]
     )
     ways, fixed = np.vstack([ways, np.append(start, 0)]), np.zeros((size + 1, size + 1))
     if problem.settings.action_values:

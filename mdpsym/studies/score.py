@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from mdpsym.analysis.chain import NoChain
-from mdpsym.analysis.judge import Judge
+from mdpsym.analysis.analysis import Analysis
 from mdpsym.analysis.methods import applied
 from mdpsym.arrays import Floats
+from mdpsym.chain.builder import NoChain
 from mdpsym.errors import InputError, Note
 from mdpsym.linalg.operators import Operator
 from mdpsym.progress import working
@@ -15,32 +15,32 @@ from mdpsym.results.score import Score, Scores
 _BATCH = 2_000_000
 
 
-def scores_of(judge: Judge, vectors: Floats, *, are_estimates: bool) -> Scores:
+def scores_of(analysis: Analysis, vectors: Floats, *, are_estimates: bool) -> Scores:
     """`vectors` is [vector][state], over all of the model's states."""
-    problem, notes = judge.problem, list(judge.problem.model.notes)
-    judge.setting.check_gamma(judge.method.gamma)
+    problem, notes = analysis.problem, list(analysis.problem.model.notes)
+    analysis.builder.check_gamma(analysis.method.gamma)
     try:
-        chain = judge.run(judge.method.gamma).chain
+        chain = analysis.run(analysis.method.gamma).chain
     except NoChain as empty:
         raise InputError(f"{problem.model.source}: {empty.note.message}") from None
     if not chain.on_policy:
-        notes += [note for note in judge.assess().notes if note.code == "indefinite"]
+        notes += [note for note in analysis.assess().notes if note.code == "indefinite"]
     truth = np.zeros(len(chain))
-    if are_estimates and (values := judge.values()) is None:
+    if are_estimates and (values := analysis.values()) is None:
         notes.append(
             Note("no-rewards", "The model has no rewards, so V = 0 and each estimate is its own error.")
         )
     elif are_estimates and values is not None and np.isnan(truth := values[chain.states]).any():
         raise InputError(f"{problem.model.source}: V is not finite at γ = 1. Give --gamma below 1.")
     features = None if problem.model.features is None else problem.model.features[chain.states]
-    A, mu, size = applied(chain, judge.method), chain.mu.floats(), max(1, _BATCH // len(chain))
+    A, mu, size = applied(chain, analysis.method), chain.mu.floats(), max(1, _BATCH // len(chain))
     scores: list[Score] = []
     for first in range(0, len(vectors), size):
         working(f"Scoring vector {first + 1:,} of {len(vectors):,}")
         scores += _scored(A, mu, features, (vectors[first : first + size, chain.states] - truth).T)
     return Scores(
         model=problem.summary,
-        settings=judge.settings,
+        settings=analysis.settings,
         notes=tuple(notes),
         kernel=features is not None,
         scores=tuple(scores),

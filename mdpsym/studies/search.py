@@ -5,17 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mdpsym.analysis.analysis import Analysis
 from mdpsym.analysis.angles import Angles, Extreme
 from mdpsym.analysis.fastest import fastest_witness
-from mdpsym.analysis.judge import Judge
 from mdpsym.analysis.learner import Learner
 from mdpsym.analysis.peak import own_peak_rise, peak_rise
+from mdpsym.analysis.plot_data import plot_data_of, top_states
 from mdpsym.analysis.report import blas_threads_for, verdict_of
-from mdpsym.analysis.scene import scene_of, top_states
 from mdpsym.analysis.witness import Candidate, error_from, evaluate
 from mdpsym.arrays import Floats
 from mdpsym.errors import Note
-from mdpsym.linalg.wide import Wide
+from mdpsym.linalg.extended_float import ExtendedFloat
 from mdpsym.results.search import Search, Witness
 from mdpsym.studies.sparse_witness import fewest_states
 from mdpsym.tolerances import FULL_REPORT_STATES
@@ -71,7 +71,7 @@ class _Searcher:
         for seed in (fastest_witness(self.learner, self.margin, avoid), self._by_angle(Angles.margin, avoid)):
             if seed is None:
                 continue
-            ranking = np.argsort(-abs((key.mu * Wide.of(seed.error)).relative()), kind="stable")
+            ranking = np.argsort(-abs((key.mu * ExtendedFloat.of(seed.error)).relative()), kind="stable")
             x = fewest_states(key, ranking if avoid is None else ranking[~avoid[ranking].any(axis=1)])
             if x is not None and (candidate := evaluate(key, error_from(key, x))).is_witness:
                 found.append(_Found(candidate, int(np.count_nonzero(candidate.error))))
@@ -92,11 +92,11 @@ class _Searcher:
         return None
 
 
-def search_of(judge: Judge, objective: str, count: int, full: bool) -> Search:
-    with blas_threads_for(judge):
-        assessment = verdict_of(judge)
+def search_of(analysis: Analysis, objective: str, count: int, full: bool) -> Search:
+    with blas_threads_for(analysis):
+        assessment = verdict_of(analysis)
         learner, margin, run = assessment.learner, assessment.alignment.margin, assessment.run
-        notes, found = [*assessment.notes, *judge.problem.model.notes], []
+        notes, found = [*assessment.notes, *analysis.problem.model.notes], []
         # The plain value error can rise on an aligned chain too.
         searchable = assessment.verdict == "can-rise" or (
             objective == "value-error" and assessment.verdict == "aligned"
@@ -113,14 +113,16 @@ def search_of(judge: Judge, objective: str, count: int, full: bool) -> Search:
             notes.append(Note("not-full", f"Above {FULL_REPORT_STATES} states, each peak rise needs --full."))
         best = found[0].candidate if found else None
         return Search(
-            model=judge.problem.summary,
-            settings=judge.settings,
+            model=analysis.problem.summary,
+            settings=analysis.settings,
             notes=tuple(notes),
             objective=objective,
             verdict=assessment.verdict,
-            states=judge.setting.target.names,
+            states=analysis.builder.target.names,
             witnesses=tuple(_described(learner, one, peaks) for one in found if learner),
-            scene=scene_of(judge.problem.model, run.chain, run.reversibility, best) if run else None,
+            plot_data=plot_data_of(analysis.problem.model, run.chain, run.reversibility, best)
+            if run
+            else None,
         )
 
 

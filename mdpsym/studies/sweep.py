@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from mdpsym.analysis.bootstrap import with_interval
-from mdpsym.analysis.judge import Assessment, Judge
+from mdpsym.analysis.analysis import Analysis, Assessment
+from mdpsym.analysis.interval import with_interval
 from mdpsym.analysis.report import blas_threads_for
 from mdpsym.errors import InputError, Note
 from mdpsym.limits import fits_in_memory
@@ -52,15 +52,15 @@ def _trial(value: float, found: Assessment) -> _Trial:
 class _Axis:
     """One setting, with the others held at their present values."""
 
-    def __init__(self, judge: Judge, name: str, present: Assessment) -> None:
-        self.judge, self.name = judge, name
-        settings, method = judge.problem.settings, judge.method
+    def __init__(self, analysis: Analysis, name: str, present: Assessment) -> None:
+        self.analysis, self.name = analysis, name
+        settings, method = analysis.problem.settings, analysis.method
         self.present: float = getattr(settings, {"lambda": "lambda_", "n-step": "n_step"}.get(name, name))
         replaces_method = (name == "lambda" and method.n_step > 1) or (name == "n-step" and method.lambda_)
         self.trials = {} if replaces_method else {self.present: _trial(self.present, present)}
         self.is_large = bool(present.learner and not present.learner.key.is_small)
         # A sparse factorisation uses one core, so the points run side by side, if they all fit.
-        entries = judge.setting.target.sparse_entries if self.is_large else 0
+        entries = analysis.builder.target.sparse_entries if self.is_large else 0
         self.shared_work = entries if fits_in_memory(_BYTES_AN_ENTRY * entries) else 0
 
     def at(self, value: float, prove: bool = True) -> _Trial:
@@ -72,11 +72,13 @@ class _Axis:
         return self.trials[value]
 
     def _assess(self, value: float, prove: bool, resample: bool = False) -> Assessment:
-        judge, method = self.judge, self.judge.method
+        analysis, method = self.analysis, self.analysis.method
         if self.name == "epsilon":
-            judge = Judge(replace(judge.problem, settings=replace(judge.problem.settings, epsilon=value)))
+            analysis = Analysis(
+                replace(analysis.problem, settings=replace(analysis.problem.settings, epsilon=value))
+            )
             try:
-                judge.setting.check_gamma(method.gamma)
+                analysis.builder.check_gamma(method.gamma)
             except InputError:
                 return Assessment.empty()
         elif self.name == "gamma":
@@ -85,8 +87,8 @@ class _Axis:
             method = replace(method, lambda_=value, n_step=1)
         else:
             method = replace(method, lambda_=0.0, n_step=int(value))
-        found = judge.assess(method, prove=prove)
-        return with_interval(judge.problem, found, method) if resample else found
+        found = analysis.assess(method, prove=prove)
+        return with_interval(analysis.problem, found, method) if resample else found
 
     def default_values(self) -> list[float]:
         is_steps = self.name == "n-step"
@@ -110,7 +112,7 @@ class _Axis:
         onward = sorted(
             {v for v in (*values, self.present) if sign * v >= sign * self.present}, reverse=sign < 0
         )
-        if self.judge.problem.model.experience is not None:
+        if self.analysis.problem.model.experience is not None:
             return self._clear_of_doubt(onward)
         if self.at(self.present).aligned:
             return self.present
@@ -176,15 +178,15 @@ class _Axis:
         return good
 
 
-def sweep_of(judge: Judge, over: Sequence[str], values: Sequence[float] | None) -> Sweep:
-    problem, scans, remedies = judge.problem, {}, {}
-    with blas_threads_for(judge):
-        present = judge.assess()
+def sweep_of(analysis: Analysis, over: Sequence[str], values: Sequence[float] | None) -> Sweep:
+    problem, scans, remedies = analysis.problem, {}, {}
+    with blas_threads_for(analysis):
+        present = analysis.assess()
         for name in over:
-            axis = _Axis(judge, name, present)
+            axis = _Axis(analysis, name, present)
             scanned = axis.default_values() if values is None else sorted(set(values))
             scans[name], remedies[name] = axis.scan(scanned), axis.remedy(scanned)
-        present = with_interval(problem, present, judge.method)
+        present = with_interval(problem, present, analysis.method)
     notes = [*present.notes, *problem.model.notes]
     if problem.settings.policy == "optimal" and "gamma" in over:
         message = (
@@ -201,7 +203,7 @@ def sweep_of(judge: Judge, over: Sequence[str], values: Sequence[float] | None) 
     steps = remedies.get("n-step")
     return Sweep(
         model=problem.summary,
-        settings=judge.settings,
+        settings=analysis.settings,
         notes=tuple(notes),
         verdict=present.verdict,
         margin=present.alignment.margin,

@@ -11,11 +11,11 @@ import numpy as np
 from mdpsym.arrays import Ints, Mask
 from mdpsym.errors import InputError, Note, counted
 from mdpsym.formats.tables.columns import Columns, read_columns
-from mdpsym.formats.tables.log import as_log
 from mdpsym.formats.tables.table import Table
 from mdpsym.model.draft import Draft, Listed
 from mdpsym.model.labels import index_labels, without_point
 from mdpsym.model.listed import select
+from mdpsym.model.log import Log
 from mdpsym.model.names import PLAIN_INTEGER, Names
 from mdpsym.model.values import parse_number, quoted
 from mdpsym.options import nearest
@@ -110,7 +110,13 @@ def read_list(table: Table) -> Draft:
         notes.append(Note("blank-rewards", f"Read {counted(blanks, 'blank reward')} as zero."))
     draft = Draft(listed, states, actions, notes=notes)
     if logged:
-        return as_log(draft, columns)
+        numbers: dict[str, int] = {}
+        episode = None
+        if "episode" in where:
+            episode = columns.decode("episode", lambda text: numbers.setdefault(text, len(numbers)))
+        truncated, step = columns.flags("truncated"), columns.values.get("step")
+        steps = (state, target, action, listed.reward, done, truncated, episode, step)
+        return Draft(Log(*steps, states=states, actions=actions, notes=tuple(notes)))
     return draft if terminal is None else _with_terminals(draft, terminal, columns)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from mdpsym.arrays import Floats, Matrix, Sparse
 from mdpsym.errors import ConvergenceError
 from mdpsym.limits import require_memory
+from mdpsym.linalg.extended_float import ExtendedFloat
 from mdpsym.linalg.gth import stationary_by_gth
 from mdpsym.linalg.matrices import (
     SMALL,
@@ -26,7 +27,6 @@ from mdpsym.linalg.stationary.pinned import stationary_by_pinning
 from mdpsym.linalg.stationary.reversible import stationary_if_reversible
 from mdpsym.linalg.structure import structure_of
 from mdpsym.linalg.threads import one_blas_thread
-from mdpsym.linalg.wide import Wide
 from mdpsym.progress import decided
 
 # Corridors, rings and trees: removing states adds few edges.
@@ -35,32 +35,34 @@ _NARROW = 6
 _WIDEST_RESCUE = 8000
 
 
-def stationary(P: Matrix) -> Wide:
+def stationary(P: Matrix) -> ExtendedFloat:
     if P.shape[0] == 1:
-        return Wide.of(np.ones(1))
+        return ExtendedFloat.of(np.ones(1))
     P = in_best_form(P)
     if is_dense(P):
         require_memory(P.nbytes, f"Elimination on {len(P):,} dense states")
         if (mu := stationary_by_gth(P)) is not None:
             decided("μ: dense GTH elimination")
-            return Wide.of(mu).normalized()
+            return ExtendedFloat.of(mu).normalized()
     with one_blas_thread():
         return _sparse(with_diagonal(to_sparse(P), 0)).normalized()
 
 
-def visits(P: Matrix, end: Floats, start: Floats) -> Wide:
+def visits(P: Matrix, end: Floats, start: Floats) -> ExtendedFloat:
     """startᵀ(I − P)⁻¹, where P's rows lack `end`. Each state is reachable, and can reach an end."""
     mu = stationary(with_hub(P, end, start))
     return mu[:-1] / mu[-1]
 
 
-def _sparse(rates: Sparse) -> Wide:
+def _sparse(rates: Sparse) -> ExtendedFloat:
     if (mu := stationary_if_reversible(rates)) is not None:
         decided("μ: ratios along a spanning tree, as the chain is reversible")
         return mu
     structure = structure_of(rates)
     if structure.width <= _NARROW or structure.size <= SMALL:
-        mu = stationary_by_elimination(structure.size, rows_of(rates), rates.indices, Wide.of(rates.data))
+        mu = stationary_by_elimination(
+            structure.size, rows_of(rates), rates.indices, ExtendedFloat.of(rates.data)
+        )
         if mu is not None:
             decided(f"μ: sparse GTH elimination ({structure})")
             return mu
@@ -70,9 +72,9 @@ def _sparse(rates: Sparse) -> Wide:
     if not structure.suits_factoring:
         try:
             decided(f"μ: iteration, as a factorisation would fill in ({structure})")
-            return stationary_by_iteration(jumps, stationary) / Wide.of(outflow)
+            return stationary_by_iteration(jumps, stationary) / ExtendedFloat.of(outflow)
         except ConvergenceError:
             if structure.width > _WIDEST_RESCUE or not structure.factor_fits:
                 raise
     decided(f"μ: sparse LU ({structure})")
-    return stationary_by_pinning(jumps, structure.hubs) / Wide.of(outflow)
+    return stationary_by_pinning(jumps, structure.hubs) / ExtendedFloat.of(outflow)

@@ -7,13 +7,15 @@ quick on those that are narrow or small.
 import numpy as np
 
 from mdpsym.arrays import Ints, Mask
-from mdpsym.linalg.wide import Wide
+from mdpsym.linalg.extended_float import ExtendedFloat
 
 _MOST_GROWTH = 4
 _ALWAYS_AFFORDABLE = 4_000_000
 
 
-def stationary_by_elimination(size: int, source: Ints, target: Ints, rate: Wide) -> Wide | None:
+def stationary_by_elimination(
+    size: int, source: Ints, target: Ints, rate: ExtendedFloat
+) -> ExtendedFloat | None:
     """μ up to scale, or None if the edges multiply too fast."""
     most_edges = _ALWAYS_AFFORDABLE + _MOST_GROWTH * len(source)
     random = np.random.default_rng(0)
@@ -39,10 +41,10 @@ def stationary_by_elimination(size: int, source: Ints, target: Ints, rate: Wide)
             size,
             renumber[np.concatenate([source[kept], source[entering[first]]])],
             renumber[np.concatenate([target[kept], target[second]])],
-            Wide.joined(rate[kept], share[first] * rate[second]),
+            ExtendedFloat.joined(rate[kept], share[first] * rate[second]),
         )
 
-    mu = Wide.of(np.ones(1))
+    mu = ExtendedFloat.of(np.ones(1))
     for gone, source, target, share in reversed(rounds):
         kept_mu = mu
         mu = (kept_mu[(np.cumsum(~gone) - 1)[source]] * share).sum_by(target, len(gone))
@@ -58,7 +60,7 @@ def _cheap_and_apart(new_edges: Ints, source: Ints, target: Ints, random: np.ran
     return chosen
 
 
-def _merged(size: int, source: Ints, target: Ints, rate: Wide) -> tuple[Ints, Ints, Wide]:
+def _merged(size: int, source: Ints, target: Ints, rate: ExtendedFloat) -> tuple[Ints, Ints, ExtendedFloat]:
     """Without self-loops, with parallel edges added, and sorted."""
     proper = source != target
     keys, edge = np.unique((source * size + target)[proper], return_inverse=True)

@@ -7,9 +7,9 @@ from scipy.sparse import csgraph
 
 from mdpsym.arrays import Floats, Ints, Mask, Sparse
 from mdpsym.errors import ConvergenceError
+from mdpsym.linalg.extended_float import ExtendedFloat, times_power_of_two
 from mdpsym.linalg.matrices import identity_like, rows_of, with_entries, with_hub
 from mdpsym.linalg.superlu import sparse_lu
-from mdpsym.linalg.wide import Wide, times_power_of_two
 
 _ACCURACY = 1e-10
 # Each refinement multiplies the error by the factor's own, so up to here a few suffice.
@@ -89,14 +89,14 @@ class Excursions:
             fine += sign * np.bincount(state, flow - on_grid, size)
         return coarse + fine
 
-    def visits(self, arrivals: Wide) -> Wide:
+    def visits(self, arrivals: ExtendedFloat) -> ExtendedFloat:
         """Visits at any depth. Both arrays cover all states, and are zero outside `states`."""
         refinements = self.refinements or 0
         inside = arrivals[self.states]
-        found = Wide.of(np.zeros(len(arrivals)))
+        found = ExtendedFloat.of(np.zeros(len(arrivals)))
         shallow = self.solve(inside.relative(), refinements)
         trusted = shallow > _LEAST_TRUSTED
-        found[self.states[trusted]] = Wide.of(shallow[trusted], inside.exponent.max())
+        found[self.states[trusted]] = ExtendedFloat.of(shallow[trusted], inside.exponent.max())
         if not trusted.all():
             _Deepening(self.jumps, arrivals, found, refinements).fill(self.states[~trusted])
         return found
@@ -105,7 +105,9 @@ class Excursions:
 class _Deepening:
     """Fills in `found` past underflow, from the flow out of the states already found."""
 
-    def __init__(self, jumps: Sparse, arrivals: Wide, found: Wide, refinements: int) -> None:
+    def __init__(
+        self, jumps: Sparse, arrivals: ExtendedFloat, found: ExtendedFloat, refinements: int
+    ) -> None:
         self.jumps, self.incoming = jumps, jumps.T.tocsr()
         self.arrivals, self.found, self.refinements = arrivals, found, refinements
 
@@ -121,7 +123,7 @@ class _Deepening:
         scaled_inflow = times_power_of_two(inflow.mantissa, inflow.exponent - scale)
         visits = Excursions(self.jumps, states, scale).solve(scaled_inflow, self.refinements)
         if ((visits > 0) & (visits < 1 / _LEAST_TRUSTED)).all():
-            self.found[states] = Wide.of(visits, scale)
+            self.found[states] = ExtendedFloat.of(visits, scale)
         else:
             self._in_windows(states[np.argsort(depth, kind="stable")])
 
@@ -139,17 +141,19 @@ class _Deepening:
             trusted: Mask = visits > max(leak, _LEAST_TRUSTED)
             if size >= len(states) and not trusted.any():
                 raise ConvergenceError("the rarest states' share of time could not be resolved")
-            self.found[window[trusted]] = Wide.of(visits[trusted], inflow.exponent.max())
+            self.found[window[trusted]] = ExtendedFloat.of(visits[trusted], inflow.exponent.max())
             pending[window[~trusted]] = 1
             states = np.concatenate([window[~trusted], states[size:]])
             size = 2 * size if leak > _LEAST_TRUSTED or not trusted.any() else 2 * int(trusted.sum())
 
-    def _inflow(self, states: Ints) -> Wide:
+    def _inflow(self, states: Ints) -> ExtendedFloat:
         edges = self.incoming[states]
-        flows = Wide.joined(self.found[edges.indices] * Wide.of(edges.data), self.arrivals[states])
+        flows = ExtendedFloat.joined(
+            self.found[edges.indices] * ExtendedFloat.of(edges.data), self.arrivals[states]
+        )
         return flows.sum_by(np.concatenate([rows_of(edges), np.arange(len(states))]), len(states))
 
-    def _depth(self, states: Ints, inflow: Wide) -> Floats:
+    def _depth(self, states: Ints, inflow: ExtendedFloat) -> Floats:
         """−log₂ of the likeliest path to each state, relative to the largest inflow."""
         inner = self.jumps[states][:, states]
         # A length of zero would be no edge.

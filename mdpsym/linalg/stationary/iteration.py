@@ -12,9 +12,9 @@ from scipy.sparse.linalg import LinearOperator, bicgstab
 
 from mdpsym.arrays import Floats, Ints, Sparse
 from mdpsym.errors import ConvergenceError
+from mdpsym.linalg.extended_float import ExtendedFloat, times_power_of_two
 from mdpsym.linalg.matrices import rows_of, with_entries
 from mdpsym.linalg.threads import map_threaded
-from mdpsym.linalg.wide import Wide, times_power_of_two
 from mdpsym.progress import working
 
 _AGREEMENT = 3e-11
@@ -37,10 +37,10 @@ class _Run:
         self.scale = np.zeros(size, np.int64)
 
     @property
-    def mu(self) -> Wide:
-        return Wide.of(self.mass, self.scale)
+    def mu(self) -> ExtendedFloat:
+        return ExtendedFloat.of(self.mass, self.scale)
 
-    def rescale(self, mu: Wide) -> None:
+    def rescale(self, mu: ExtendedFloat) -> None:
         self.mass, self.scale = mu.mantissa, mu.exponent
         shift = self.scale[self.incoming.indices] - self.scale[rows_of(self.incoming)]
         self.scaled = with_entries(self.incoming, times_power_of_two(self.incoming.data, shift))
@@ -64,7 +64,7 @@ class _Run:
                 error, _ = bicgstab(balance, gap / norm, rtol=1e-8, atol=floor, maxiter=_KRYLOV_STEPS)
             self.mass = mass * np.clip(1 + norm * np.nan_to_num(error), 1e-4, 1e4)
 
-    def reweigh(self, part: Ints, solve: Callable[[Sparse], Wide]) -> float:
+    def reweigh(self, part: Ints, solve: Callable[[Sparse], ExtendedFloat]) -> float:
         """Give each part the mass that the flows between parts call for. Returns the largest change."""
         mu, count, edges = self.mu, int(part.max()) + 1, self.incoming.tocoo()
         totals = mu.sum_by(part, count)
@@ -79,7 +79,7 @@ class _Run:
         return float(np.ptp(change.log()))
 
 
-def stationary_by_iteration(jumps: Sparse, solve_coarse: Callable[[Sparse], Wide]) -> Wide:
+def stationary_by_iteration(jumps: Sparse, solve_coarse: Callable[[Sparse], ExtendedFloat]) -> ExtendedFloat:
     """μ up to scale, for an irreducible chain without self-loops."""
     incoming = jumps.T.tocsr()
     runs = [_Run(incoming, seed) for seed in (0, 1)]

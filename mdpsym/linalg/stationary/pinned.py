@@ -8,19 +8,19 @@ import numpy as np
 from mdpsym.arrays import Ints, Sparse
 from mdpsym.errors import ConvergenceError
 from mdpsym.limits import require_memory
+from mdpsym.linalg.extended_float import ExtendedFloat
 from mdpsym.linalg.gth import stationary_by_gth
 from mdpsym.linalg.matrices import rows_of
 from mdpsym.linalg.stationary.elimination import stationary_by_elimination
 from mdpsym.linalg.stationary.excursions import Excursions
 from mdpsym.linalg.threads import map_threaded
-from mdpsym.linalg.wide import Wide
 from mdpsym.progress import decided, working
 
 _SETTLING_STEPS = 8
 _MOST_ROUNDS = 30
 
 
-def stationary_by_pinning(jumps: Sparse, hubs: Ints) -> Wide:
+def stationary_by_pinning(jumps: Sparse, hubs: Ints) -> ExtendedFloat:
     """μ up to scale, for an irreducible chain without self-loops."""
     size = jumps.shape[0]
     pins = hubs if len(hubs) else _a_busy_state(jumps)
@@ -32,7 +32,7 @@ def stationary_by_pinning(jumps: Sparse, hubs: Ints) -> Wide:
         decided(f"μ: the chain has deep wells, so {len(pins):,} states are pinned")
     else:
         raise ConvergenceError("the chain has more nested wells than the solver for μ could pin")
-    weights = _weights(between, pins) if len(pins) > 1 else Wide.of(np.ones(1))
+    weights = _weights(between, pins) if len(pins) > 1 else ExtendedFloat.of(np.ones(1))
     mu = between.visits(_step(jumps[pins], weights))
     mu[pins] = weights
     return mu
@@ -46,11 +46,11 @@ def _a_busy_state(jumps: Sparse) -> Ints:
     return np.array([mass.argmax()])
 
 
-def _step(rows: Sparse, mass: Wide) -> Wide:
-    return (mass[rows_of(rows)] * Wide.of(rows.data)).sum_by(rows.indices, rows.shape[1])
+def _step(rows: Sparse, mass: ExtendedFloat) -> ExtendedFloat:
+    return (mass[rows_of(rows)] * ExtendedFloat.of(rows.data)).sum_by(rows.indices, rows.shape[1])
 
 
-def _weights(between: Excursions, pins: Ints) -> Wide:
+def _weights(between: Excursions, pins: Ints) -> ExtendedFloat:
     """μ of the chain that is watched only at the pins."""
     count, jumps = len(pins), between.jumps
     require_memory(24.0 * count**2, f"A chain with {count:,} deep wells")
@@ -63,15 +63,15 @@ def _weights(between: Excursions, pins: Ints) -> Wide:
 
     censored = np.array(map_threaded(passages, range(count), jumps.nnz)) + to_pins[pins].toarray()
     if (weights := stationary_by_gth(censored)) is not None:
-        return Wide.of(weights)
+        return ExtendedFloat.of(weights)
 
-    def deep_passages(pin: int) -> Wide:
-        one = Wide.of(np.ones(1))
+    def deep_passages(pin: int) -> ExtendedFloat:
+        one = ExtendedFloat.of(np.ones(1))
         visits = between.visits(_step(jumps[[pin]], one))
         visits[[pin]] = one
         return _step(to_pins, visits)
 
-    rates = Wide.joined(*map(deep_passages, pins))
+    rates = ExtendedFloat.joined(*map(deep_passages, pins))
     source, target = np.divmod(np.arange(count**2), count)
     edges = (rates.mantissa > 0) & (source != target)
     if (deep := stationary_by_elimination(count, source[edges], target[edges], rates[edges])) is None:

@@ -49,7 +49,7 @@ def _kind(path: Path) -> str:
 
 def _figure(result: "Document") -> "Figure":
     from mdpsym.render.pictures.curves import curves_figure
-    from mdpsym.render.pictures.scene import scene_figure
+    from mdpsym.render.pictures.states import states_figure
     from mdpsym.render.pictures.sweep import sweep_figure
     from mdpsym.results.report import Report
     from mdpsym.results.search import Search
@@ -57,7 +57,7 @@ def _figure(result: "Document") -> "Figure":
     from mdpsym.results.sweep import Sweep
 
     if isinstance(result, Report | Search):
-        return scene_figure(result)
+        return states_figure(result)
     if isinstance(result, Sweep):
         return sweep_figure(result)
     if isinstance(result, Simulation):

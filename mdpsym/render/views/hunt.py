@@ -40,7 +40,7 @@ def hunt_view(hunt: "Hunt") -> View:
     ]
     return [
         _headline(hunt),
-        *witness_sketch(report.scene),
+        *witness_sketch(report.plot_data),
         Table(rows),
         *note_paragraphs([*hunt.notes, *report.notes]),
         Paragraph(f"Next: {_next_step(hunt)}"),

@@ -58,7 +58,7 @@ def report_view(report: "Report") -> View:
     return [
         headline(report),
         lead,
-        *witness_sketch(report.scene),
+        *witness_sketch(report.plot_data),
         Table([*rows, settings_row(report.settings)]),
         *note_paragraphs(notes),
         *([Paragraph(hint)] if verdict == "can-rise" else []),

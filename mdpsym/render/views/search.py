@@ -40,7 +40,7 @@ def search_view(search: "Search", saved: Path | None = None) -> View:
     hint = f"with the same model and options, `simulate --init {file}` shows the rise."
     return [
         Headline(f"{_claim(search)} {conditions(search)}.", "bad"),
-        *witness_sketch(search.scene),
+        *witness_sketch(search.plot_data),
         Table(
             rows,
             ("", "Ė/E", "peak of E", "margin", "cosine", "states", "error at the states that matter most"),

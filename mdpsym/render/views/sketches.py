@@ -7,7 +7,7 @@ from mdpsym.render.text import clipped
 from mdpsym.render.view import Sketch
 
 if TYPE_CHECKING:
-    from mdpsym.results.report import Scene
+    from mdpsym.results.report import PlotData
 
 _BARS = "▁▂▃▄▅▆▇█"
 _MOST_ROWS, _MOST_COLUMNS, _MOST_BARS = 8, 36, 60
@@ -18,27 +18,29 @@ def sparkline(values: Sequence[float]) -> str:
     return "".join(_BARS[round((value - low) / (span or 1) * (len(_BARS) - 1))] for value in values)
 
 
-def witness_sketch(scene: "Scene | None") -> list[Sketch]:
+def witness_sketch(plot_data: "PlotData | None") -> list[Sketch]:
     """The witness on the model's map, or along its states, where one of those fits."""
-    if scene is None or scene.witness is None or scene.push is None:
+    if plot_data is None or plot_data.witness is None or plot_data.push is None:
         return []
-    if scene.grid is not None:
-        cells = scene.grid - scene.grid.min(axis=0)
+    if plot_data.grid is not None:
+        cells = plot_data.grid - plot_data.grid.min(axis=0)
         rows, columns = (cells.max(axis=0) + 1).tolist()
         if 1 < rows <= _MOST_ROWS and columns <= _MOST_COLUMNS and len(cells) <= rows * columns:
             marks = [[" "] * columns for _ in range(rows)]
             for (row, column), error, push, log_mu in zip(
-                cells, scene.witness, scene.push, scene.log10_mu, strict=True
+                cells, plot_data.witness, plot_data.push, plot_data.log10_mu, strict=True
             ):
                 sign = "·" if abs(error) < 0.1 else "+" if error > 0 else "−"
                 marks[row][column] = (
-                    " " if log_mu == float("-inf") else "▲" if push > 0.25 * scene.push.max() else sign
+                    " " if log_mu == float("-inf") else "▲" if push > 0.25 * plot_data.push.max() else sign
                 )
             caption = "That error on the map (+ too high, − too low, ▲ where TD pushes E up):"
             return [Sketch(caption, [" ".join(row) for row in marks])]
-    if len(scene.witness) > _MOST_BARS:
+    if len(plot_data.witness) > _MOST_BARS:
         return []
-    ends = clipped(scene.states[0]), clipped(scene.states[len(scene.witness) - 1])
+    ends = clipped(plot_data.states[0]), clipped(plot_data.states[len(plot_data.witness) - 1])
     return [
-        Sketch("That error, from state {} to state {}:".format(*ends), [sparkline(scene.witness.tolist())])
+        Sketch(
+            "That error, from state {} to state {}:".format(*ends), [sparkline(plot_data.witness.tolist())]
+        )
     ]

@@ -1,0 +1,123 @@
+"""From a method's errors over time to its curve, and to whether, when and how far the curve rose."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from mdpsym.arrays import Floats
+from mdpsym.learning.experiment import Experiment
+from mdpsym.learning.features import FeatureFlow
+from mdpsym.learning.flows import Flow
+from mdpsym.learning.sampled import Runs
+from mdpsym.learning.schedule import checkpoints, elapsed
+from mdpsym.progress import working
+from mdpsym.results.simulation import Curve, MethodName, Rise, Sampling
+
+# What integration can add to a figure: this share of it, and this share of the largest so far. An error
+# below the second share of V is rounding.
+_RELATIVE_ERROR, _FLOOR = 1e-6, 1e-12
+_STANDARD_ERRORS = 3
+
+# The time, the error (one column a run, if sampled), and the figures that only this method has.
+_Point = tuple[float, Floats, dict[str, float]]
+
+
+def flow_curve(
+    experiment: Experiment, method: MethodName, flow: Flow, estimate: Floats, span: float, points: int
+) -> Curve:
+    def course() -> Iterator[_Point]:
+        state = flow.start
+        for time in np.linspace(0, span, points):
+            state = flow.advance(state, span / (points - 1)) if time else state
+            e, figures = flow.error(state), {}
+            if isinstance(flow, FeatureFlow) and np.isfinite(e).all():
+                figures["best_fit_error"], figures["target_alignment"] = flow.fit(state)
+            yield time, e, figures
+
+    return _curve(experiment, method, course(), estimate)
+
+
+def sampled_curve(
+    experiment: Experiment, method: MethodName, estimate: Floats, sampling: Sampling, points: int
+) -> Curve:
+    runs, estimate = Runs(experiment, estimate, sampling, monte_carlo=method == "mc"), estimate.copy()
+
+    def course() -> Iterator[_Point]:
+        for step in checkpoints(sampling, points):
+            runs.learn_until(step)
+            errors = runs.errors()
+            mean = errors.mean(axis=1)
+            figures = {"E_of_mean": experiment.E(mean)}
+            if sampling.runs > 1:
+                figures["variance"] = experiment.mu @ _variance(errors)
+            yield elapsed(sampling, step), errors, figures
+        # Transient states are visited and learned too, though they have no weight.
+        runs.write_mean(estimate)
+
+    return replace(_curve(experiment, method, course(), estimate), sampling=sampling)
+
+
+def _curve(experiment: Experiment, method: MethodName, course: Iterable[_Point], estimate: Floats) -> Curve:
+    """`estimate` gives the final value outside the analysed states."""
+    rows: list[dict[str, float]] = []
+    first = last = np.zeros(0)
+    diverged = False
+    for time, e, figures in course:
+        working(f"Simulating {method}: t = {time:.3g}")
+        figures = {"time": time, **figures}
+        figures |= _means("E", experiment.E(e)) | _means("value_error", experiment.value_error(e))
+        first = first if rows else e
+        if not any(np.isinf(figure) for figure in figures.values()) and np.isfinite(figures["E"]):
+            rows.append(figures)
+            last = e
+        if diverged := experiment.has_blown_up(e, first):
+            break
+    series = {name: np.array([row[name] for row in rows]) for name in rows[0]}
+    by_run, final = last.reshape(len(last), -1), estimate.copy()
+    final[experiment.chain.states] = experiment.V + by_run.mean(axis=1)
+    fields: dict[str, Any] = series | _rises(experiment, series, runs=by_run.shape[1])
+    return Curve(method=method, diverged=diverged, final_value=final, **fields)
+
+
+def _rises(experiment: Experiment, series: dict[str, Floats], runs: int) -> dict[str, Rise | None]:
+    rises, noises, rounding = {}, {}, _FLOOR**2 * experiment.value_error(experiment.V)
+    if runs > 1:
+        noises["E"] = (series["E"] - series["E_of_mean"]) * runs / (runs - 1)
+        noises["value_error"] = series["variance"]
+    # An indefinite E can be negative, and its rise means nothing.
+    names = {"value_error", "best_fit_error"} | ({"E"} if experiment.found.learner else set())
+    for name in series.keys() & names:
+        doubt = rounding + _STANDARD_ERRORS * series.get(f"{name}_stderr", 0)
+        rises[f"{name}_rise"] = _rise(series["time"], series[name], doubt, noises.get(name))
+    return rises
+
+
+def _means(name: str, by_run: Floats) -> dict[str, float]:
+    """A figure's mean over the runs, and its standard error if there are several."""
+    figures = {name: float(np.mean(by_run))}
+    if np.size(by_run) > 1:
+        figures[f"{name}_stderr"] = float(np.sqrt(_variance(by_run) / by_run.size))
+    return figures
+
+
+def _variance(by_run: Floats) -> Any:
+    """Taken about the first run, so that equal runs give exactly zero."""
+    return (by_run - by_run[..., :1]).var(axis=-1, ddof=1)
+
+
+def _rise(time: Floats, figure: Floats, doubt: Floats | float, noise: Floats | None) -> Rise | None:
+    """The largest climb from a point to a later one, once each is given the benefit of its doubt."""
+    doubt = doubt + _RELATIVE_ERROR * figure + _FLOOR * np.maximum.accumulate(figure)
+    low = np.minimum.accumulate(figure + doubt)
+    climb = (figure - doubt) / np.maximum(low, _FLOOR**2 * figure.max() or 1)
+    if climb[peak := climb.argmax()] <= 1:
+        return None
+    start = np.argmax(low == low[peak])
+    factor = figure[peak] / figure[start] if figure[start] > 0 else np.inf
+    found = Rise(float(factor), float(time[start]), float(time[peak]))
+    if noise is None:
+        return found
+    share = (noise[peak] - noise[start]) / (figure[peak] - figure[start])
+    return replace(found, noise_share=float(np.clip(share, 0, 1)))

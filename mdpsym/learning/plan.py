@@ -1,0 +1,124 @@
+"""What to simulate: the user's choices, checked, and the defaults for those left open."""
+
+from dataclasses import dataclass, replace
+from typing import get_args
+
+from mdpsym.errors import InputError, LimitError
+from mdpsym.learning.experiment import Experiment
+from mdpsym.learning.features import DEFAULT_WIDTH
+from mdpsym.learning.sampled import require_returns, return_length
+from mdpsym.learning.schedule import alpha_for, elapsed, steps_to
+from mdpsym.learning.walk import follows_the_policy
+from mdpsym.options import flag, require_choice, require_number
+from mdpsym.results.simulation import FeatureLearning, MethodName, Sampling
+from mdpsym.tolerances import LONGEST_TIME
+
+SAMPLED = ("td", "mc")
+MAX_POINTS, MAX_STEPS, MAX_RUNS, MAX_WIDTH = 100_000, 10**9, 10**6, 10_000
+# Table entries written in one simulation: hours of work.
+MAX_UPDATES = 1e12
+_MOST_RATE, _LEAST_SIZE = 1e6, 1e-100
+
+# The defaults aim at seconds. More steps are taken only where the step size would pass _LARGEST_ALPHA.
+_STEPS, _MOST_STEPS, _LARGEST_ALPHA = 50_000, 500_000, 0.05
+# There are fewer runs where they would together hold more entries than this, or write more in a step.
+_RUNS, _FEWEST_RUNS, _HELD, _WRITTEN = 100, 4, 10**6, 10**4
+
+
+@dataclass(frozen=True)
+class Plan:
+    methods: tuple[MethodName, ...]
+    time: float | None
+    points: int
+    alpha: float | None
+    alpha_decay: float | None
+    steps: int | None
+    runs: int | None
+    rate_weights: float | None
+    rate_features: float | None
+    width: int | None
+
+    def __post_init__(self) -> None:
+        for method in self.methods or [None]:
+            require_choice("method", method, get_args(MethodName))
+        for name, most in (("time", LONGEST_TIME), ("alpha", 1)):
+            require_number(name, value := getattr(self, name), 0, most)
+            if value is not None and value < _LEAST_SIZE:
+                raise InputError(f"{flag(name)} is {value:g}, so nothing would be learned. Give more than 0.")
+        require_number("points", self.points, 2, MAX_POINTS, whole=True)
+        for name, most in (("steps", MAX_STEPS), ("runs", MAX_RUNS), ("width", MAX_WIDTH)):
+            require_number(name, getattr(self, name), 1, most, whole=True)
+        for name in ("alpha_decay", "rate_weights", "rate_features"):
+            require_number(name, getattr(self, name), 0, _MOST_RATE)
+        if self.rate_features == 0 and not self.rate_weights:
+            raise InputError("--rate-features 0 leaves nothing to learn. Add --rate-weights 1 for linear TD.")
+
+    @property
+    def samples(self) -> bool:
+        return any(method in SAMPLED for method in self.methods)
+
+    @property
+    def fixed_span(self) -> float | None:
+        """The span that the user's options settle, so that all methods share one time axis."""
+        if self.time is None and self.samples and self.alpha and self.steps:
+            return elapsed(Sampling(self.alpha, self.alpha_decay or 0, self.steps, 1), self.steps)
+        return self.time
+
+    @property
+    def unused(self) -> list[str]:
+        """The options that were given, but that none of the methods reads."""
+        names = [] if self.samples else ["alpha", "alpha_decay", "steps", "runs"]
+        names += [] if "features" in self.methods else ["rate_weights", "rate_features", "width"]
+        names += ["time"] if self.alpha and self.steps and set(self.methods) <= set(SAMPLED) else []
+        return [flag(name) for name in names if getattr(self, name) is not None]
+
+    def feature_learning(self, experiment: Experiment) -> FeatureLearning:
+        given = experiment.analysis.problem.model.features
+        if given is not None and self.width not in (None, given.shape[1]):
+            raise InputError(f"--width is for random features, and {given.shape[1]} are given. Leave it out.")
+        # As many features as states would fit every value, and leave nothing to watch.
+        random = self.width or min(DEFAULT_WIDTH, max(1, len(experiment.chain) - 1))
+        rate_features = 1.0 if self.rate_features is None else float(self.rate_features)
+        return FeatureLearning(
+            random if given is None else given.shape[1], float(self.rate_weights or 0), rate_features
+        )
+
+    def sampling(self, experiment: Experiment, span: float) -> Sampling:
+        method, nodes = experiment.analysis.method, len(experiment.analysis.builder.target.live)
+        looks_ahead = "mc" in self.methods or method.lambda_ or method.n_step > 1
+        if looks_ahead and not follows_the_policy(experiment):
+            raise InputError(
+                f"Under the weighting `{experiment.analysis.settings.weighting}`, each sampled step starts "
+                "from μ anew, so there is no trajectory for Monte Carlo, --lambda or --n-step to follow. "
+                "Sample TD(0), or use --method expected, or --weighting stationary."
+            )
+        # A step with traces writes a run's whole table, and moves an estimate by up to α / (1 − γλ).
+        written, largest = 1, _LARGEST_ALPHA
+        if "td" in self.methods and method.lambda_:
+            written, largest = nodes, largest * max(1 - method.gamma * method.lambda_, 0.02)
+        held = return_length(experiment) if "mc" in self.methods else method.n_step
+        fitting = int(min(_HELD / max(nodes, held), _WRITTEN / written))
+        runs = int(self.runs or min(_RUNS, max(_FEWEST_RUNS, fitting)))
+        require_returns(held, runs)
+        sampling = self._lasting(span, runs, largest, share=min(1, _WRITTEN / (_FEWEST_RUNS * written)))
+        if (updates := sampling.steps * runs * written) > MAX_UPDATES:
+            raise LimitError(
+                f"{sampling.steps:,} steps of {runs:,} runs are {updates:.2g} updates, and the limit is "
+                f"{MAX_UPDATES:g}. Give fewer --steps or --runs."
+            )
+        return sampling
+
+    def _lasting(self, span: float, runs: int, largest: float, share: float) -> Sampling:
+        """Steps that last `span`: by default at most `largest`, and this `share` of the usual number."""
+        plan = Sampling(0.0, float(self.alpha_decay or 0), int(self.steps or _STEPS * share), runs)
+        needed, largest = alpha_for(plan, span), 1 if self.time and self.steps else largest
+        plan = replace(plan, alpha=float(self.alpha or min(needed, largest)))
+        if not self.steps and (self.alpha or needed > largest):
+            most = MAX_STEPS if self.time else int(_MOST_STEPS * share)
+            plan = replace(plan, steps=max(1, steps_to(replace(plan, steps=most), span)))
+        if self.time and not (self.alpha and self.steps) and elapsed(plan, plan.steps) < span * (1 - 1e-9):
+            raise LimitError(
+                f"--time {span:g} is more than {plan.steps:,} steps of size {plan.alpha:g} add up to. Give a "
+                "shorter --time, or larger or more steps."
+            )
+        return plan

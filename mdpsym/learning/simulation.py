@@ -1,0 +1,120 @@
+"""Several methods from one first estimate, side by side."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from mdpsym.analysis.analysis import Analysis
+from mdpsym.analysis.report import blas_threads_for, verdict_of
+from mdpsym.arrays import Floats
+from mdpsym.errors import Note
+from mdpsym.learning.curves import flow_curve, sampled_curve
+from mdpsym.learning.experiment import Experiment
+from mdpsym.learning.features import FeatureFlow
+from mdpsym.learning.flows import LinearFlow
+from mdpsym.learning.initial import first_estimate
+from mdpsym.learning.plan import SAMPLED, Plan
+from mdpsym.learning.schedule import elapsed
+from mdpsym.learning.span import default_span
+from mdpsym.learning.walk import follows_the_policy
+from mdpsym.options import Source
+from mdpsym.results.simulation import Curve, MethodName, Simulation
+
+
+def simulation_of(analysis: Analysis, plan: Plan, init: Source) -> Simulation:
+    with blas_threads_for(analysis):
+        experiment = Experiment.of(analysis, verdict_of(analysis))
+        notes = [*experiment.found.notes, *analysis.problem.model.notes]
+        estimate, label = first_estimate(experiment, init, notes)
+        # A diverging run overflows. Its curve stops there, and says so.
+        with np.errstate(over="ignore", invalid="ignore"):
+            curves = tuple(map(_Simulator(experiment, plan, estimate, notes).curve, plan.methods))
+    return Simulation(
+        model=analysis.problem.summary,
+        settings=analysis.settings,
+        notes=(*notes, *_remarks(experiment, plan, curves, label)),
+        verdict=experiment.found.verdict,
+        init=label,
+        curves=curves,
+        states=experiment.chain.names,
+        value=experiment.values,
+    )
+
+
+class _Simulator:
+    def __init__(self, experiment: Experiment, plan: Plan, estimate: Floats, notes: list[Note]) -> None:
+        self.experiment, self.plan, self.estimate = experiment, plan, estimate
+        error = experiment.error_of(estimate)
+        self.flows: dict[str, LinearFlow | FeatureFlow] = {"expected": LinearFlow(experiment, error)}
+        if "descent" in plan.methods:
+            self.flows["descent"] = LinearFlow(experiment, error, descent=True)
+        if "features" in plan.methods:
+            first = estimate[experiment.chain.states]
+            flow = self.flows["features"] = FeatureFlow(experiment, first, plan.feature_learning(experiment))
+            notes += _about_the_start(experiment, flow, error)
+        # Features keep a clock of their own, and the other methods are best seen against expected TD.
+        leader = self.flows["features" if plan.methods == ("features",) else "expected"]
+        self.span = float(plan.fixed_span or default_span(experiment, leader))
+        if plan.samples:
+            self.sampling = plan.sampling(experiment, self.span)
+            if not plan.time and (reach := elapsed(self.sampling, self.sampling.steps)) < 0.99 * self.span:
+                message = (
+                    f"{self.sampling.steps:,} steps reach t = {reach:.3g}, where expected TD takes until "
+                    f"t = {self.span:g} to run its course. --time {self.span:g} goes that far."
+                )
+                notes.append(Note("short-span", message))
+                self.span = reach
+
+    def curve(self, method: MethodName) -> Curve:
+        experiment, plan = self.experiment, self.plan
+        if method in SAMPLED:
+            return sampled_curve(experiment, method, self.estimate, self.sampling, plan.points)
+        curve = flow_curve(experiment, method, self.flows[method], self.estimate, self.span, plan.points)
+        return replace(curve, features=plan.feature_learning(experiment)) if method == "features" else curve
+
+
+def _about_the_start(experiment: Experiment, flow: FeatureFlow, error: Floats) -> list[Note]:
+    given = experiment.analysis.problem.model.features
+    if given is None:
+        return []
+    slack = 1e-9 * max(experiment.scale, abs(error).max())
+    if abs(flow.error(flow.start) - error).max() > slack:
+        message = (
+            "The fixed features cannot express the first estimate, so `features` starts from its best fit."
+        )
+        return [Note("projected-init", message)]
+    if abs(flow.start[:-1] - given[experiment.chain.states]).max() > slack:
+        message = "The given features were moved by the least that makes Φw the first estimate."
+        return [Note("moved-features", message)]
+    return []
+
+
+def _remarks(experiment: Experiment, plan: Plan, curves: tuple[Curve, ...], init: str) -> list[Note]:
+    model, run, remarks = experiment.analysis.problem.model, experiment.found.run, {}
+    if diverged := [f"`{curve.method}` at t = {curve.time[-1]:.3g}" for curve in curves if curve.diverged]:
+        remarks["diverged"] = f"The error blew up, so the curve stops: {', '.join(diverged)}."
+    if init == "witness" and any(c.method == "expected" and not c.E_rise for c in curves):
+        remarks["rise-unseen"] = (
+            "Expected TD does raise E at first, but too briefly or too slightly for these points to show it. "
+            "Try another --time, or more --points."
+        )
+    if plan.unused:
+        remarks["unused-options"] = f"No chosen --method uses {', '.join(plan.unused)}."
+    if model.rewards is None:
+        remarks["no-rewards"] = "The model has no rewards, so every true value is 0."
+    if np.isnan(experiment.values).any():
+        remarks["no-value"] = "At γ = 1, some states that are not analysed have no finite value."
+    if model.features is not None and "features" not in plan.methods:
+        remarks["tabular"] = (
+            "These methods keep a table. For linear TD with the model's features, give --method features "
+            "--rate-weights 1 --rate-features 0."
+        )
+    if any(c.target_alignment is not None and np.isnan(c.target_alignment).any() for c in curves):
+        remarks["exact-fit"] = "There is no target alignment where the features fit V or the target exactly."
+    if plan.samples and not follows_the_policy(experiment):
+        remarks["replay"] = "Each sampled step starts from a state drawn by μ, as from a replay buffer."
+    elif plan.samples and run and (run.occupancy.classes or 0) > 1:
+        remarks["several-classes"] = (
+            "Each run learns only the recurrent class that it stays in, so none follows `expected`."
+        )
+    return [Note(code, message) for code, message in remarks.items()]

@@ -1,0 +1,1 @@
+"""The formulas, one figure a file. Nothing here asks about size, density or precision."""
