@@ -14,7 +14,7 @@ from examples import line
 from matplotlib.image import imread
 
 import mdpsym
-from mdpsym.render.pictures.states import scene_figure
+from mdpsym.render.pictures.states import states_figure
 from mdpsym.render.pictures.sweep import sweep_figure
 
 NAMES = ["$a$", r"$\frac{", "<b>", "<script>document.title='ran'</script>", "a&b", "日本", "goal"]
@@ -49,7 +49,7 @@ def test_vector_formats_are_valid_and_repeatable(tmp_path):
 
 def test_a_state_lands_on_its_cell():
     report = mdpsym.analyze({"transitions": [[0.9, 0.1], [0.9, 0.1]], "grid": [[5, 2], [6, 4]]})
-    picture = scene_figure(report).axes[0].images[0].get_array().filled(np.nan)
+    picture = states_figure(report).axes[0].images[0].get_array().filled(np.nan)
     np.testing.assert_allclose(10**picture, [[0.9, np.nan, np.nan], [np.nan, np.nan, 0.1]])
 
 

@@ -14,7 +14,7 @@ from mdpsym.linalg.operators import Operator
 
 def dot(a: Floats, b: Floats) -> Any:
     """aᵀb, for two vectors or column by column."""
-    return np.vecdot(a, b, axis=0)
+    return a @ b if a.ndim == 1 else np.einsum("ij,ij->j", a, b)
 
 
 def Se_and_Ae(A: Operator, e: Floats) -> tuple[Floats, Floats]:
