@@ -19,7 +19,7 @@ from mdpsym.errors import InputError, Note
 from mdpsym.files import mark_as_input, write_atomically
 from mdpsym.formats import json_file
 from mdpsym.formats.file import open_file
-from mdpsym.model.values import about
+from mdpsym.formats.values import about
 from mdpsym.results.check import Checked
 from mdpsym.results.document import SCHEMA_VERSION
 from mdpsym.results.report import Alignment

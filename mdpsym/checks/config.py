@@ -12,7 +12,7 @@ from mdpsym.checks.choices import LIMIT_NAMES, Choices
 from mdpsym.checks.patterns import Pattern, absolute, is_path, relative, spelt
 from mdpsym.errors import InputError
 from mdpsym.files import mark_as_input
-from mdpsym.model.values import about, quoted
+from mdpsym.formats.values import about, quoted
 from mdpsym.options import Options, flag, nearest, require_number
 
 FILE_NAME = "pyproject.toml"

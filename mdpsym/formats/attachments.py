@@ -14,10 +14,10 @@ from mdpsym.errors import InputError
 from mdpsym.formats.catalogue import format_of, frame_as_file, reader
 from mdpsym.formats.file import File, open_file
 from mdpsym.formats.tables import Table, beside
+from mdpsym.formats.validation.per_pair import to_policy, to_q_table
+from mdpsym.formats.validation.per_state import finite_by_state, to_start, to_terminal, to_vectors, to_weights
+from mdpsym.formats.values import about
 from mdpsym.model import Model, Names
-from mdpsym.model.per_state import finite_by_state, to_start, to_terminal, to_vectors, to_weights
-from mdpsym.model.policy import to_policy, to_q_table
-from mdpsym.model.values import about
 from mdpsym.options import Source
 
 _KEYS_OF_ERRORS = ("witness", "error")

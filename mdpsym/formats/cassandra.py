@@ -12,14 +12,14 @@ import numpy as np
 from mdpsym.arrays import Floats, Ints
 from mdpsym.errors import InputError, Note
 from mdpsym.formats.file import File
+from mdpsym.formats.labels import declared, position, require_distinct
 from mdpsym.formats.lines import decimal, uniform_over, whole
 from mdpsym.formats.overlay import Overlay, require_expansion
+from mdpsym.formats.raw import Listed, RawModel
+from mdpsym.formats.validation.rows import ROUNDED
+from mdpsym.formats.values import about, parse_number, quoted
 from mdpsym.limits import require_memory
-from mdpsym.model.draft import Draft, Listed
-from mdpsym.model.labels import declared, position, require_distinct
 from mdpsym.model.names import Names
-from mdpsym.model.rows import ROUNDED
-from mdpsym.model.values import about, parse_number, quoted
 from mdpsym.options import Options
 
 _KEYWORD = re.compile(
@@ -32,7 +32,7 @@ _AXES = {
 }
 
 
-def read(file: File, options: Options) -> Draft:
+def read(file: File, options: Options) -> RawModel:
     text = re.sub(r"#[^\n]*", "", file.text)
     parser = _Parser()
     for offset, keyword, rest in _statements(text):
@@ -145,7 +145,7 @@ class _Parser:
         self.expanded += cells
         require_expansion(self.expanded)
 
-    def draft(self) -> Draft:
+    def draft(self) -> RawModel:
         if "T" not in self.tables:
             raise InputError("it has no `T:` entry. Add the transitions.")
         action, state, target = self.tables["T"].support()
@@ -154,7 +154,7 @@ class _Parser:
             c[probability != 0] for c in (action, state, target, probability)
         )
         listed = Listed(state, action, target, probability, self._rewards(action, state, target))
-        draft = Draft(listed, self.names["state"], self.names["action"])
+        draft = RawModel(listed, self.names["state"], self.names["action"])
         draft.gamma, draft.start = self.preamble.get("discount"), self.preamble.get("start")
         if "observation" in self.names:
             draft.notes.append(

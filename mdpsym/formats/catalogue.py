@@ -14,11 +14,11 @@ from mdpsym.formats.document import draft_from
 from mdpsym.formats.file import File, in_memory, open_file, parsing
 from mdpsym.formats.gallery import sample_path
 from mdpsym.formats.logs import model_of_log
+from mdpsym.formats.raw import RawModel
+from mdpsym.formats.validation.build import build_model
+from mdpsym.formats.values import about
 from mdpsym.model import Model
-from mdpsym.model.build import build_model
-from mdpsym.model.draft import Draft
 from mdpsym.model.log import Log
-from mdpsym.model.values import about
 from mdpsym.options import Options, Source, require_choice
 from mdpsym.progress import working
 
@@ -95,16 +95,16 @@ def _without_collection() -> Iterator[None]:
             gc.enable()
 
 
-def _draft(source: Any, options: Options) -> Draft:
+def _draft(source: Any, options: Options) -> RawModel:
     if isinstance(source, Log):
-        return Draft(source)
+        return RawModel(source)
     file = frame_as_file(source)
     if isinstance(source, str):
         is_sample = source.startswith("sample:")
         file = open_file(sample_path(source.removeprefix("sample:")) if is_sample else source)
     if file is None:
         return draft_from(source)
-    draft: Draft = reader(format_of(file, options.get("input_format"))).read(file, options)
+    draft: RawModel = reader(format_of(file, options.get("input_format"))).read(file, options)
     return replace(draft, from_file=True)
 
 

@@ -4,17 +4,17 @@ from typing import Any
 
 from mdpsym.errors import InputError
 from mdpsym.formats.file import File
+from mdpsym.formats.labels import declared
 from mdpsym.formats.lines import Transitions, content_lines, decimal, each_line, require_fields, whole
-from mdpsym.model.draft import Draft, Listed
-from mdpsym.model.labels import declared
-from mdpsym.model.values import quoted
+from mdpsym.formats.raw import Listed, RawModel
+from mdpsym.formats.values import quoted
 from mdpsym.options import Options, nearest
 
 _KEYWORDS = ["numStates", "numActions", "start", "end", "transition", "mdptype", "discount"]
 _COUNTS = {"numstates": "states", "numactions": "actions"}
 
 
-def read(file: File, options: Options) -> Draft:
+def read(file: File, options: Options) -> RawModel:
     found = Transitions()
     fields: dict[str, Any] = {}
 
@@ -43,4 +43,4 @@ def read(file: File, options: Options) -> Draft:
             raise InputError(f"there is no keyword {quoted(words[0])}. {nearest(words[0][:100], _KEYWORDS)}")
 
     each_line(content_lines(file.text, "#"), take)
-    return Draft(Listed(*found.columns()), **fields)
+    return RawModel(Listed(*found.columns()), **fields)

@@ -5,11 +5,11 @@ from typing import Any
 
 from mdpsym.errors import InputError, LimitError
 from mdpsym.formats.env_table import is_env_table, read_env_table
+from mdpsym.formats.labels import declared
+from mdpsym.formats.raw import RawModel
 from mdpsym.formats.records import is_records, read_records
 from mdpsym.formats.schema import MODEL_KEYS
-from mdpsym.model.draft import Draft
-from mdpsym.model.labels import declared
-from mdpsym.model.values import about, quoted
+from mdpsym.formats.values import about, quoted
 from mdpsym.options import nearest
 
 # No form of any key nests deeper than 5.
@@ -20,7 +20,7 @@ def too_deep() -> LimitError:
     return LimitError(f"it is nested more than {MAX_DEPTH} levels deep, which no model is. Check the file.")
 
 
-def draft_from(document: Any, first: int = 0) -> Draft:
+def draft_from(document: Any, first: int = 0) -> RawModel:
     """The draft of a mapping of keys, of a dump of `env.P`, or of the transitions alone."""
     if not isinstance(document, Mapping) or is_env_table(document):
         document = {"transitions": document}
@@ -34,7 +34,7 @@ def draft_from(document: Any, first: int = 0) -> Draft:
         if key in fields:
             with about(key):
                 fields[key] = declared(fields[key], key[:-1], first)
-    draft = Draft(**fields, first=first)
+    draft = RawModel(**fields, first=first)
     if isinstance(draft.transitions, Mapping):
         read_env_table(draft)
     elif is_records(draft.transitions):

@@ -16,9 +16,9 @@ from mdpsym.formats.lines import (
     uniform_over,
     whole,
 )
+from mdpsym.formats.raw import RawModel
+from mdpsym.formats.values import about, quoted
 from mdpsym.limits import require_states
-from mdpsym.model.draft import Draft
-from mdpsym.model.values import about, quoted
 from mdpsym.options import Options
 
 _SECTIONS = ("type", "value_type", "parameters", "placeholders", "reward_models", "nr_states", "nr_choices")
@@ -26,7 +26,7 @@ _ENTRY = re.compile(r"(state|action)\s+([^\s\[]+)\s*(?:\[([^\]]*)\])?(.*)")
 _LABEL = re.compile(r'"[^"]*"|\S+')
 
 
-def read(file: File, options: Options) -> Draft:
+def read(file: File, options: Options) -> RawModel:
     lines = content_lines(file.text, "//")
     header = _header(lines)
     with about("@nr_states"):

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from mdpsym.errors import InputError
+from mdpsym.formats.labels import index_labels, label
+from mdpsym.formats.raw import RawModel
 from mdpsym.formats.records import list_columns
 from mdpsym.formats.schema import MODEL_KEYS
-from mdpsym.model.draft import Draft
-from mdpsym.model.labels import index_labels, label
-from mdpsym.model.values import quoted
+from mdpsym.formats.values import quoted
 
 _SEQUENCE = (list, tuple)
 
@@ -19,7 +19,7 @@ def is_env_table(document: Mapping[Any, Any]) -> bool:
     return all(isinstance(value, Mapping) for value in document.values())
 
 
-def read_env_table(draft: Draft) -> None:
+def read_env_table(draft: RawModel) -> None:
     """Replace the draft's table by the transitions that it lists."""
     rows = []
     for state, actions in draft.transitions.items():

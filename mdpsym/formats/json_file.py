@@ -6,11 +6,11 @@ from typing import Any
 from mdpsym.errors import InputError
 from mdpsym.formats.document import draft_from, too_deep, unique_keys
 from mdpsym.formats.file import File, parsing
-from mdpsym.model.draft import Draft
+from mdpsym.formats.raw import RawModel
 from mdpsym.options import Options
 
 
-def read(file: File, options: Options) -> Draft:
+def read(file: File, options: Options) -> RawModel:
     return draft_from(load(file))
 
 

@@ -8,10 +8,10 @@ import numpy as np
 
 from mdpsym.arrays import Floats, Ints
 from mdpsym.errors import InputError
-from mdpsym.model.draft import Draft, Listed
-from mdpsym.model.labels import declared, index_labels
+from mdpsym.formats.labels import declared, index_labels
+from mdpsym.formats.raw import Listed, RawModel
+from mdpsym.formats.values import about, number, quoted
 from mdpsym.model.names import Names
-from mdpsym.model.values import about, number, quoted
 
 
 def content_lines(text: str, comment: str) -> Iterator[tuple[int, str]]:
@@ -80,7 +80,7 @@ class Transitions:
         probability, reward = np.array(self.amounts).reshape(-1, 2).T
         return state, action, target, probability, reward
 
-    def as_choices(self, states: int, rewards: Floats | None) -> Draft:
+    def as_choices(self, states: int, rewards: Floats | None) -> RawModel:
         """Choices are numbered within each state. Their names serve only if they tell them apart."""
         state, choice, target, probability, _ = self.columns()
         actions, action = declared(int(choice.max()) + 1, "action"), choice
@@ -91,7 +91,7 @@ class Transitions:
             )
             if numbered == both == by_name:
                 actions, action = names, found
-        return Draft(Listed(state, action, target, probability, rewards), Names(states), actions)
+        return RawModel(Listed(state, action, target, probability, rewards), Names(states), actions)
 
 
 def count_distinct(*columns: Ints) -> int:

@@ -11,13 +11,13 @@ from mdpsym.errors import InputError
 from mdpsym.formats.file import File, parsing
 from mdpsym.formats.matlab_layout import check_layout
 from mdpsym.formats.npz import checked_sparse
+from mdpsym.formats.raw import RawModel
 from mdpsym.formats.variables import choose, draft_from_variables
 from mdpsym.limits import require_memory
-from mdpsym.model.draft import Draft
 from mdpsym.options import Options
 
 
-def read(file: File, options: Options) -> Draft:
+def read(file: File, options: Options) -> RawModel:
     variables = _variables(file)
     shapes = {name: _shape(value) for name, value in variables.items()}
     draft = draft_from_variables(shapes, variables.__getitem__, first=1)

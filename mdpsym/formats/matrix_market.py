@@ -8,15 +8,15 @@ import scipy.io
 
 from mdpsym.errors import InputError
 from mdpsym.formats.file import File, parsing
+from mdpsym.formats.raw import RawModel
 from mdpsym.limits import require_memory, require_states
-from mdpsym.model.draft import Draft
 from mdpsym.options import Options
 
 _HEADER = re.compile(rb"(?:\s|%[^\n]*)*+")
 
 
-def read(file: File, options: Options) -> Draft:
-    return Draft(load(file))
+def read(file: File, options: Options) -> RawModel:
+    return RawModel(load(file))
 
 
 def load(file: File) -> Any:

@@ -8,12 +8,12 @@ import numpy as np
 from mdpsym.errors import InputError
 from mdpsym.formats.document import draft_from
 from mdpsym.formats.file import File, parsing
+from mdpsym.formats.raw import RawModel
 from mdpsym.limits import require_memory
-from mdpsym.model.draft import Draft
 from mdpsym.options import Options
 
 
-def read(file: File, options: Options) -> Draft:
+def read(file: File, options: Options) -> RawModel:
     return draft_from(load(file))
 
 

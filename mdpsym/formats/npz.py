@@ -10,9 +10,9 @@ import scipy.sparse as sp
 from mdpsym.errors import InputError
 from mdpsym.formats.file import File, parsing
 from mdpsym.formats.npy import read_array, read_header
+from mdpsym.formats.raw import RawModel
 from mdpsym.formats.variables import choose, draft_from_variables
 from mdpsym.limits import require_memory, require_states
-from mdpsym.model.draft import Draft
 from mdpsym.options import Options
 
 _SPARSE_PARTS = {
@@ -69,10 +69,10 @@ def opened(file: File) -> Iterator[Archive]:
         yield archive
 
 
-def read(file: File, options: Options) -> Draft:
+def read(file: File, options: Options) -> RawModel:
     with opened(file) as archive:
         if archive.is_sparse:
-            return Draft(archive.load_sparse())
+            return RawModel(archive.load_sparse())
         return draft_from_variables(archive.shapes, archive.load)
 
 

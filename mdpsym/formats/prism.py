@@ -22,9 +22,9 @@ from mdpsym.formats.lines import (
     uniform_over,
     whole,
 )
+from mdpsym.formats.raw import RawModel
+from mdpsym.formats.values import about
 from mdpsym.limits import MAX_STATES, require_memory, require_states
-from mdpsym.model.draft import Draft
-from mdpsym.model.values import about
 from mdpsym.options import Options
 
 _OTHER_KINDS = {
@@ -42,7 +42,7 @@ _COMPANIONS = {
 Lines = Iterator[tuple[int, str]]
 
 
-def read(file: File, options: Options) -> Draft:
+def read(file: File, options: Options) -> RawModel:
     lines = content_lines(file.text, "#")
     count, header = next(lines, (1, ""))
     with about(f"line {count}"):

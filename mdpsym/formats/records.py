@@ -7,11 +7,11 @@ import numpy as np
 
 from mdpsym.arrays import Floats, Ints, Mask
 from mdpsym.errors import InputError
+from mdpsym.formats.labels import declared, index_labels, label
+from mdpsym.formats.raw import Listed, RawModel
 from mdpsym.formats.schema import RECORD_KEYS
-from mdpsym.model.draft import Draft, Listed
-from mdpsym.model.labels import declared, index_labels, label
+from mdpsym.formats.values import about, floats, number, quoted
 from mdpsym.model.names import Names
-from mdpsym.model.values import about, floats, number, quoted
 from mdpsym.options import nearest
 
 _FLAGS = {"true": True, "1": True, "1.0": True, "false": False, "0": False, "0.0": False, "": False}
@@ -30,7 +30,7 @@ def is_records(value: Any) -> bool:
     return isinstance(value, list | tuple) and len(value) > 0 and isinstance(value[0], Mapping)
 
 
-def read_records(draft: Draft) -> None:
+def read_records(draft: RawModel) -> None:
     """Replace the draft's records by the transitions that they list."""
     records = draft.transitions
     if isinstance(records, np.ndarray):
@@ -49,7 +49,7 @@ def read_records(draft: Draft) -> None:
     return list_columns(draft, columns, lambda index: f"transitions[{index}]")
 
 
-def list_columns(draft: Draft, columns: Mapping[str, Sequence[Any]], place: Callable[[int], str]) -> None:
+def list_columns(draft: RawModel, columns: Mapping[str, Sequence[Any]], place: Callable[[int], str]) -> None:
     """Fill the draft from a column of Python values for each key. None is a missing value."""
 
     def column(
@@ -106,7 +106,7 @@ def _require_known(keys: Any) -> None:
             raise InputError(f"there is no key {quoted(key)}. {nearest(str(key)[:100], RECORD_KEYS)}")
 
 
-def _read_structured(draft: Draft, records: Any) -> None:
+def _read_structured(draft: RawModel, records: Any) -> None:
     """A NumPy structured array, whose states and actions are positions from 0."""
     keys = records.dtype.names
     _require_known(keys)

@@ -7,14 +7,14 @@ from typing import Any
 from mdpsym.errors import InputError
 from mdpsym.formats.document import MAX_DEPTH, draft_from, too_deep
 from mdpsym.formats.file import File, parsing
-from mdpsym.model.draft import Draft
+from mdpsym.formats.raw import RawModel
 from mdpsym.options import Options
 
 # The parser's time and memory grow with the square of a dotted key's length.
 _LONG_KEY = re.compile(rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{MAX_DEPTH}}}""")
 
 
-def read(file: File, options: Options) -> Draft:
+def read(file: File, options: Options) -> RawModel:
     return draft_from(load(file))
 
 

@@ -6,11 +6,11 @@ from typing import Any
 
 from mdpsym.errors import InputError, Note
 from mdpsym.formats.document import draft_from
+from mdpsym.formats.labels import label
+from mdpsym.formats.raw import RawModel
 from mdpsym.formats.schema import MODEL_KEYS
-from mdpsym.model.draft import Draft
-from mdpsym.model.labels import label
+from mdpsym.formats.values import about
 from mdpsym.model.names import Names
-from mdpsym.model.values import about
 
 _USUAL_NAMES = {
     "transitions": ["p", "t", "transition", "transition_matrix", "transition_probabilities", "tx_mat"],
@@ -25,7 +25,7 @@ _KEYS |= {name: key for key, names in _USUAL_NAMES.items() for name in names}
 Shapes = Mapping[str, tuple[int, ...]]
 
 
-def draft_from_variables(shapes: Shapes, load: Callable[[str], Any], first: int = 0) -> Draft:
+def draft_from_variables(shapes: Shapes, load: Callable[[str], Any], first: int = 0) -> RawModel:
     """Only the arrays that belong to the model are loaded. A note lists the others."""
     chosen: dict[str, str] = {}
     for name, shape in shapes.items():

@@ -10,8 +10,8 @@ from ruamel.yaml.nodes import MappingNode, ScalarNode
 from mdpsym.errors import InputError, LimitError
 from mdpsym.formats.document import MAX_DEPTH, draft_from, too_deep, unique_keys
 from mdpsym.formats.file import File, parsing
+from mdpsym.formats.raw import RawModel
 from mdpsym.limits import require_memory
-from mdpsym.model.draft import Draft
 from mdpsym.model.names import PLAIN_INTEGER
 from mdpsym.options import Options
 
@@ -21,7 +21,7 @@ _CORE = "tag:yaml.org,2002:"
 _TAGS = {"map", "seq", "str", "int", "float", "bool", "null", "merge", "timestamp", "value", "python/tuple"}
 
 
-def read(file: File, options: Options) -> Draft:
+def read(file: File, options: Options) -> RawModel:
     return draft_from(load(file))
 
 

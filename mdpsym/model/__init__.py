@@ -1,4 +1,4 @@
-"""The MDP as state-action rows, and the validation that every source of one passes through."""
+"""The MDP as state-action rows, with its names, its policies and logs of its steps."""
 
 from mdpsym.model.mdp import Experience, Model, Outcomes
 from mdpsym.model.names import Names

@@ -2,9 +2,9 @@
 
 from mdpsym import formats
 from mdpsym.errors import InputError
+from mdpsym.formats.validation.build import build_model
+from mdpsym.formats.values import about
 from mdpsym.model import Model
-from mdpsym.model.build import build_model
-from mdpsym.model.values import about
 from mdpsym.options import Options, Source
 from mdpsym.sources.table import draft_of_environment, read_environment
 

@@ -8,10 +8,10 @@ import numpy as np
 
 from mdpsym.errors import InputError
 from mdpsym.formats.env_table import read_env_table
-from mdpsym.model.draft import Draft
+from mdpsym.formats.raw import RawModel
 
 
-def read_environment(identifier: str, arguments: Mapping[str, Any]) -> Draft:
+def read_environment(identifier: str, arguments: Mapping[str, Any]) -> RawModel:
     # `gymnasium.make` imports whatever stands before a colon.
     if ":" in identifier:
         raise InputError(
@@ -20,13 +20,13 @@ def read_environment(identifier: str, arguments: Mapping[str, Any]) -> Draft:
     return draft_of_environment(_make(identifier, arguments), identifier)
 
 
-def draft_of_environment(environment: Any, name: str | None = None) -> Draft:
+def draft_of_environment(environment: Any, name: str | None = None) -> RawModel:
     table = getattr(environment, "P", None)
     if not isinstance(table, Mapping | list) or not table:
         raise InputError(
             "it has no table of transitions in `unwrapped.P`. Log its steps to a CSV file instead."
         )
-    draft = Draft(table if isinstance(table, Mapping) else dict(enumerate(table)), name=name)
+    draft = RawModel(table if isinstance(table, Mapping) else dict(enumerate(table)), name=name)
     draft.start = getattr(environment, "initial_state_distrib", None)
     read_env_table(draft)
     # FrozenLake and CliffWalking number their cells row by row.

@@ -1,8 +1,8 @@
 """Estimating a model from a log of experience."""
 
 from mdpsym.formats.logs.episodes import draft_of_log
+from mdpsym.formats.validation.build import build_model
 from mdpsym.model import Model
-from mdpsym.model.build import build_model
 from mdpsym.model.log import Log
 from mdpsym.options import Options
 

@@ -7,8 +7,8 @@ import scipy.sparse as sp
 
 from mdpsym.arrays import Floats, Ints, Mask
 from mdpsym.errors import InputError, Note, counted
-from mdpsym.model.draft import Draft, Listed
-from mdpsym.model.listed import select
+from mdpsym.formats.raw import Listed, RawModel
+from mdpsym.formats.validation.listed import select
 from mdpsym.model.log import Log
 from mdpsym.model.names import Names
 
@@ -16,7 +16,7 @@ from mdpsym.model.names import Names
 _THIN = 10
 
 
-def draft_of_log(log: Log) -> Draft:
+def draft_of_log(log: Log) -> RawModel:
     """A draft whose transitions are the logged steps."""
     steps = Listed(log.obs, log.action, log.next_obs, np.ones(len(log.obs)), log.reward, log.done)
     states = log.states
@@ -52,7 +52,7 @@ def draft_of_log(log: Log) -> Draft:
         start = start * (np.bincount(steps.state, minlength=len(states)) > 0)
     notes.append(_evidence(steps, states, episode))
     shares = start / start.sum() if start is not None and start.any() else None
-    return Draft(steps, states, log.actions, start=shares, logged=True, episode=episode, notes=notes)
+    return RawModel(steps, states, log.actions, start=shares, logged=True, episode=episode, notes=notes)
 
 
 def _beginnings(steps: Listed, done: Mask, log: Log) -> Mask | None:

@@ -4,12 +4,12 @@ from itertools import islice
 from typing import Any
 
 from mdpsym.errors import InputError
+from mdpsym.formats.labels import counts_up, named, without_point
+from mdpsym.formats.raw import Labelled, RawModel
 from mdpsym.formats.tables.grid import Grid, read_grid
 from mdpsym.formats.tables.table import Table
+from mdpsym.formats.values import about, quoted
 from mdpsym.model import Model, Names
-from mdpsym.model.draft import Draft, Labelled
-from mdpsym.model.labels import counts_up, named, without_point
-from mdpsym.model.values import about, quoted
 
 # What stands above a column of states.
 _CORNERS = {"", "state", "states", "s", "id", "index", "name", "idstate"}
@@ -80,13 +80,13 @@ def by_pair(table: Table, model: Model, choices: bool) -> Any:
     return by_state(table, model.states, model.actions)
 
 
-def successors(table: Table) -> Draft:
+def successors(table: Table) -> RawModel:
     grid = read_grid(table)
     header = grid.has_words([grid.corner, *grid.head]) or not grid.corner
     split = grid.split(header, header and grid.corner.lower() in _CORNERS)
     if split.rows is not None and split.rows != list(Names(len(split.rows))):
         raise InputError("successors are numbers of rows. Number the rows in order from 0, or not at all.")
-    return Draft(split.values, actions=named(split.columns, "action") if split.columns else None)
+    return RawModel(split.values, actions=named(split.columns, "action") if split.columns else None)
 
 
 def _choices(table: Table, model: Model) -> Labelled | None:

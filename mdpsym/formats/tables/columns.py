@@ -13,8 +13,8 @@ from mdpsym.arrays import Floats, Ints, Mask
 from mdpsym.errors import InputError
 from mdpsym.formats.records import flag
 from mdpsym.formats.tables.table import Table, last_lines, splitting
-from mdpsym.model.listed import run_starts
-from mdpsym.model.values import about, quoted
+from mdpsym.formats.validation.listed import run_starts
+from mdpsym.formats.values import about, quoted
 
 # Few enough rows to stay in the processor's cache, and to die before the garbage collector looks at them.
 _BATCH = 512

@@ -7,10 +7,10 @@ import numpy as np
 
 from mdpsym.arrays import Floats
 from mdpsym.errors import InputError
+from mdpsym.formats.labels import counts_up
+from mdpsym.formats.raw import Labelled
 from mdpsym.formats.tables.table import Table
 from mdpsym.limits import require_memory
-from mdpsym.model.draft import Labelled
-from mdpsym.model.labels import counts_up
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,18 +6,18 @@ import numpy as np
 
 from mdpsym.arrays import Floats
 from mdpsym.errors import InputError, Note
+from mdpsym.formats.labels import counts_up, named, positions, require_distinct, respelt
+from mdpsym.formats.raw import RawModel
 from mdpsym.formats.tables.grid import Grid, read_grid
 from mdpsym.formats.tables.table import Table
+from mdpsym.formats.validation.rows import row_sums, sum_to_one
+from mdpsym.formats.values import quoted, shape_text
 from mdpsym.limits import require_memory
-from mdpsym.model.draft import Draft
-from mdpsym.model.labels import counts_up, named, positions, require_distinct, respelt
-from mdpsym.model.rows import row_sums, sum_to_one
-from mdpsym.model.values import quoted, shape_text
 
 _TOTALS = {"total", "totals", "sum", "all", "grand total"}
 
 
-def read_matrix(table: Table) -> Draft:
+def read_matrix(table: Table) -> RawModel:
     grid = read_grid(table)
     labelled = grid.split(*_layout(grid))
     values, rows, columns = labelled.values, labelled.rows, labelled.columns
@@ -53,7 +53,7 @@ def read_matrix(table: Table) -> Draft:
             "column for each state, or a header such as state,next,probability."
         )
     labels = rows or columns
-    return Draft(values, named(labels, "state") if labels else None, notes=notes)
+    return RawModel(values, named(labels, "state") if labels else None, notes=notes)
 
 
 def _layout(grid: Grid) -> tuple[bool, bool]:
@@ -122,10 +122,10 @@ def _is_total(values: Floats, labels: list[str]) -> bool:
         return labels[-1].lower() in _TOTALS and np.allclose(values[:, :-1].sum(axis=1), values[:, -1], 2e-3)
 
 
-def _matched(values: Floats, rows: list[str], columns: list[str], notes: list[Note]) -> Draft:
+def _matched(values: Floats, rows: list[str], columns: list[str], notes: list[Note]) -> RawModel:
     """Rows give the order of the states, and columns are matched to them by label."""
     if rows == columns:
-        return Draft(values, named(rows, "state"), notes=notes)
+        return RawModel(values, named(rows, "state"), notes=notes)
     with_row, with_column = set(rows), set(columns)
     rowless = [label for label in columns if label not in with_row]
     lookalikes = {_loosely(label): label for label in rows if label not in with_column}
@@ -148,7 +148,7 @@ def _matched(values: Floats, rows: list[str], columns: list[str], notes: list[No
         notes.append(
             Note("row-without-column", f"These states have no column, so are never entered: {which}.")
         )
-    return Draft(matrix, states, notes=notes)
+    return RawModel(matrix, states, notes=notes)
 
 
 def _loosely(label: str) -> str:

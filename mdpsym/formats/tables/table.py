@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from mdpsym.errors import InputError
-from mdpsym.model.values import about, number, parse_number, quoted
+from mdpsym.formats.values import about, number, parse_number, quoted
 
 # How many rows may be titles.
 _TITLE_ROWS = 20

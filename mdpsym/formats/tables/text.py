@@ -3,15 +3,15 @@
 import re
 
 from mdpsym.formats.file import File
+from mdpsym.formats.raw import RawModel
 from mdpsym.formats.tables.beside import successors
 from mdpsym.formats.tables.matrix import read_matrix
 from mdpsym.formats.tables.table import Table, split_table
 from mdpsym.formats.tables.transition_list import column_name, is_list, read_list
-from mdpsym.model.draft import Draft
 from mdpsym.options import Options
 
 
-def read(file: File, options: Options) -> Draft:
+def read(file: File, options: Options) -> RawModel:
     table = load(file)
     # `numpy.savetxt` writes its header as a comment.
     commented = re.match(r"(?:#[^\n]*\n)*#([^\n]*\n)(?!#)", file.text[:4096])
@@ -32,7 +32,7 @@ def load(file: File) -> Table:
     return split_table(file.text)
 
 
-def read_table(table: Table, options: Options) -> Draft:
+def read_table(table: Table, options: Options) -> RawModel:
     if options.get("input_format") == "successors":
         return successors(table)
     return read_list(table) if is_list(table) else read_matrix(table)

@@ -10,14 +10,14 @@ import numpy as np
 
 from mdpsym.arrays import Ints, Mask
 from mdpsym.errors import InputError, Note, counted
+from mdpsym.formats.labels import index_labels, without_point
+from mdpsym.formats.raw import Listed, RawModel
 from mdpsym.formats.tables.columns import Columns, read_columns
 from mdpsym.formats.tables.table import Table
-from mdpsym.model.draft import Draft, Listed
-from mdpsym.model.labels import index_labels, without_point
-from mdpsym.model.listed import select
+from mdpsym.formats.validation.listed import select
+from mdpsym.formats.values import parse_number, quoted
 from mdpsym.model.log import Log
 from mdpsym.model.names import PLAIN_INTEGER, Names
-from mdpsym.model.values import parse_number, quoted
 from mdpsym.options import nearest
 
 _LOG_ONLY = ("episode", "step", "truncated")
@@ -72,7 +72,7 @@ def find_columns(table: Table) -> tuple[dict[str, int], list[int]]:
     return where, [at for at, cell in enumerate(header) if not cell and at > min(where.values())]
 
 
-def read_list(table: Table) -> Draft:
+def read_list(table: Table) -> RawModel:
     where, unnamed = find_columns(table)
     logged = "probability" not in where
     for name in ("state", "next"):
@@ -108,7 +108,7 @@ def read_list(table: Table) -> Draft:
     notes = _lookalikes(states, dead_ends, "state") + _lookalikes(actions, range(len(actions)), "action")
     if "reward" in where and (blanks := np.count_nonzero(columns.blank("reward") & ~declares)):
         notes.append(Note("blank-rewards", f"Read {counted(blanks, 'blank reward')} as zero."))
-    draft = Draft(listed, states, actions, notes=notes)
+    draft = RawModel(listed, states, actions, notes=notes)
     if logged:
         numbers: dict[str, int] = {}
         episode = None
@@ -116,7 +116,7 @@ def read_list(table: Table) -> Draft:
             episode = columns.decode("episode", lambda text: numbers.setdefault(text, len(numbers)))
         truncated, step = columns.flags("truncated"), columns.values.get("step")
         steps = (state, target, action, listed.reward, done, truncated, episode, step)
-        return Draft(Log(*steps, states=states, actions=actions, notes=tuple(notes)))
+        return RawModel(Log(*steps, states=states, actions=actions, notes=tuple(notes)))
     return draft if terminal is None else _with_terminals(draft, terminal, columns)
 
 
@@ -151,7 +151,7 @@ def _plainly(name: str) -> str:
     return re.sub(r"\.0*$", "", normalize("NFKC", name).casefold())
 
 
-def _with_terminals(draft: Draft, declares: Mask, columns: Columns) -> Draft:
+def _with_terminals(draft: RawModel, declares: Mask, columns: Columns) -> RawModel:
     listed: Listed = draft.transitions
     assert draft.states is not None
     terminal = np.bincount(listed.state[declares], minlength=len(draft.states)) > 0

@@ -12,10 +12,10 @@ from python_calamine import CalamineWorkbook
 
 from mdpsym.errors import InputError, LimitError, Note
 from mdpsym.formats.file import TEXT_OVERHEAD, File, parsing
+from mdpsym.formats.raw import RawModel
 from mdpsym.formats.tables.table import Table, split_table
 from mdpsym.formats.tables.text import read_table
 from mdpsym.limits import require_memory
-from mdpsym.model.draft import Draft
 from mdpsym.options import Options
 
 # How many empty cells a sheet may span, beyond a hundred for each filled one.
@@ -31,7 +31,7 @@ _UNREADABLE = {
 }
 
 
-def read(file: File, options: Options) -> Draft:
+def read(file: File, options: Options) -> RawModel:
     table, sheets = _first_sheet(file)
     draft = read_table(table, options)
     if len(sheets) > 1:

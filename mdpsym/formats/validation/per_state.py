@@ -7,12 +7,12 @@ import numpy as np
 
 from mdpsym.arrays import Floats, Ints, Mask
 from mdpsym.errors import InputError
+from mdpsym.formats.labels import label, match_labels, position, positions
+from mdpsym.formats.raw import Labelled
+from mdpsym.formats.validation.rows import EXACT, ROUNDED, improper
+from mdpsym.formats.values import floats, quoted, shape_text
 from mdpsym.limits import require_memory
-from mdpsym.model.draft import Labelled
-from mdpsym.model.labels import label, match_labels, position, positions
 from mdpsym.model.names import Names
-from mdpsym.model.rows import EXACT, ROUNDED, improper
-from mdpsym.model.values import floats, quoted, shape_text
 
 
 def is_single(value: Any) -> bool:

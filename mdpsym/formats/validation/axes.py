@@ -7,9 +7,10 @@ import scipy.sparse as sp
 
 from mdpsym.arrays import Floats, Matrix
 from mdpsym.errors import InputError
+from mdpsym.formats.validation.rows import ROUNDED, sum_to_one
+from mdpsym.formats.values import floats, numeric, shape_text
 from mdpsym.limits import require_memory, require_states
-from mdpsym.model.rows import ROUNDED, row_sums, sum_to_one
-from mdpsym.model.values import floats, numeric, shape_text
+from mdpsym.linalg.matrices import row_sums
 from mdpsym.options import Options
 
 _ORDERS = ("san", "asn", "sna", "nsa")

@@ -7,12 +7,13 @@ import numpy as np
 
 from mdpsym.arrays import Floats, Ints, Mask
 from mdpsym.errors import InputError
-from mdpsym.model.draft import Labelled
-from mdpsym.model.labels import label, match_labels, position
+from mdpsym.formats.labels import label, match_labels, position
+from mdpsym.formats.raw import Labelled
+from mdpsym.formats.validation.per_state import is_single
+from mdpsym.formats.validation.rows import EXACT, ROUNDED, Places, improper, pair_place
+from mdpsym.formats.values import about, floats, number, shape_text
 from mdpsym.model.mdp import Model
-from mdpsym.model.per_state import is_single
-from mdpsym.model.rows import EXACT, ROUNDED, Places, improper, pair_place
-from mdpsym.model.values import about, floats, number, shape_text
+from mdpsym.model.policies import uniform
 
 # A table's entries one by one: state, action and value.
 Entries = tuple[Ints, Ints, Floats]
@@ -24,7 +25,7 @@ def to_policy(value: Any, model: Model) -> Floats:
     A state where the choice cannot matter needs no valid row, and gets the uniform one.
     """
     if isinstance(value, str) and value == "uniform":
-        return _uniform(model)
+        return uniform(model)
     state, action, chance = _entries(value, model, choices=True)
     chance = np.nan_to_num(chance, nan=0, posinf=np.inf) if isinstance(value, Labelled) else chance
     pair = _pairs(model, state, action)
@@ -46,7 +47,7 @@ def to_policy(value: Any, model: Model) -> Floats:
                 "not 1. Correct them; action values go to --q-table."
             )
     sums[invalid | (abs(sums - 1) <= EXACT)] = 1
-    return np.where(invalid[model.pair_state], _uniform(model), policy / sums[model.pair_state])
+    return np.where(invalid[model.pair_state], uniform(model), policy / sums[model.pair_state])
 
 
 def to_q_table(value: Any, model: Model) -> Floats:
@@ -59,10 +60,6 @@ def to_q_table(value: Any, model: Model) -> Floats:
         for at in np.flatnonzero(unknown & _choosing(model)[model.pair_state])[:1]:
             raise InputError(f"{pair_place(model, at)}: the value is missing or not finite. Give a number.")
     return np.where(unknown, 0, values)
-
-
-def _uniform(model: Model) -> Floats:
-    return 1 / np.bincount(model.pair_state)[model.pair_state]
 
 
 def _choosing(model: Model) -> Mask:

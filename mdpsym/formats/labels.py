@@ -11,9 +11,9 @@ import numpy as np
 
 from mdpsym.arrays import Ints
 from mdpsym.errors import InputError, counted
+from mdpsym.formats.values import quoted
 from mdpsym.limits import require_states
 from mdpsym.model.names import PLAIN_INTEGER, Names
-from mdpsym.model.values import quoted
 from mdpsym.options import nearest
 
 # What pandas and R call rows and columns that have no names.

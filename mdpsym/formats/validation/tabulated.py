@@ -8,16 +8,19 @@ import scipy.sparse as sp
 
 from mdpsym.arrays import Floats, Matrix
 from mdpsym.errors import InputError, Note
-from mdpsym.model.axes import as_rows
-from mdpsym.model.draft import Draft, Listed
+from mdpsym.formats.raw import Listed, RawModel
+from mdpsym.formats.validation.axes import as_rows
+from mdpsym.formats.validation.rows import Places, improper, no_endings, sum_to_one
+from mdpsym.formats.values import floats, shape_text
+from mdpsym.linalg.matrices import row_sums
 from mdpsym.model.mdp import Model
 from mdpsym.model.names import Names
-from mdpsym.model.rows import Places, improper, no_endings, row_sums, sum_to_one
-from mdpsym.model.values import floats, shape_text
 from mdpsym.options import Options
 
 
-def from_array(draft: Draft, array: Any, order: str, source: str, options: Options) -> tuple[Model, Floats]:
+def from_array(
+    draft: RawModel, array: Any, order: str, source: str, options: Options
+) -> tuple[Model, Floats]:
     """The model's rows, and their sums. A valid matrix is read twice and never copied."""
     moves = as_rows(array, order)
     count = moves.shape[1]
@@ -57,7 +60,7 @@ def is_successor_table(array: Any, first: int, options: Options) -> bool:
     return bool((array.shape[0] != array.shape[1] or array.min() == -1) and _are_states(array, first).all())
 
 
-def from_successors(draft: Draft, array: Any) -> Draft:
+def from_successors(draft: RawModel, array: Any) -> RawModel:
     """List the transitions of a table [state][action] of next states, where −1 ends the episode."""
     table = floats(array)
     if table.ndim != 2 or not table.size:
@@ -80,7 +83,7 @@ def _are_states(table: Any, first: int) -> Any:
     return (table == -1) | ((table >= first) & (table < len(table) + first) & (table == np.floor(table)))
 
 
-def _names(draft: Draft, states: int, actions: int) -> tuple[Names, Names]:
+def _names(draft: RawModel, states: int, actions: int) -> tuple[Names, Names]:
     for kind, names, count in (("states", draft.states, states), ("actions", draft.actions, actions)):
         if names is not None and len(names) != count:
             raise InputError(f"`{kind}` gives {len(names):,}, but the array has {count:,}. Make them agree.")

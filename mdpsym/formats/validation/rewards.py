@@ -8,10 +8,11 @@ import scipy.sparse as sp
 
 from mdpsym.arrays import Matrix, Sparse
 from mdpsym.errors import InputError
-from mdpsym.model.axes import as_array, as_rows, is_stack
+from mdpsym.formats.validation.axes import as_array, as_rows, is_stack
+from mdpsym.formats.validation.rows import no_endings, pair_place
+from mdpsym.formats.values import floats, shape_text
+from mdpsym.linalg.matrices import row_sums
 from mdpsym.model.mdp import Model
-from mdpsym.model.rows import no_endings, pair_place, row_sums
-from mdpsym.model.values import floats, shape_text
 
 
 def with_rewards(model: Model, value: Any, order: str) -> Model:

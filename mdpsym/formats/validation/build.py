@@ -4,19 +4,28 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from mdpsym.errors import InputError
-from mdpsym.model.axes import as_array, choose_order, is_stack
-from mdpsym.model.draft import Draft, Listed
-from mdpsym.model.labels import label
-from mdpsym.model.listed import from_listed
+from mdpsym.formats.labels import label
+from mdpsym.formats.raw import Listed, RawModel
+from mdpsym.formats.validation.axes import as_array, choose_order, is_stack
+from mdpsym.formats.validation.listed import from_listed
+from mdpsym.formats.validation.per_pair import to_policy
+from mdpsym.formats.validation.per_state import (
+    finite_by_state,
+    is_single,
+    to_grid,
+    to_start,
+    to_terminal,
+    to_weights,
+)
+from mdpsym.formats.validation.rewards import with_expected_rewards, with_rewards
+from mdpsym.formats.validation.rows import settle_sums
+from mdpsym.formats.validation.tabulated import from_array, from_successors, is_successor_table
+from mdpsym.formats.values import about, number
 from mdpsym.model.mdp import Model
 from mdpsym.model.names import Names
-from mdpsym.model.per_state import finite_by_state, is_single, to_grid, to_start, to_terminal, to_weights
-from mdpsym.model.policy import to_policy
-from mdpsym.model.rewards import with_expected_rewards, with_rewards
-from mdpsym.model.rows import settle_sums
-from mdpsym.model.tabulated import from_array, from_successors, is_successor_table
-from mdpsym.model.values import about, number
 from mdpsym.options import Options
 
 
@@ -42,7 +51,9 @@ _FIELDS: dict[str, Callable[[Any, Names], Any]] = {
 }
 
 
-def build_model(draft: Draft, source: str, options: Options) -> Model:
+# A sum of huge entries may overflow. The checks then refuse it in words.
+@np.errstate(all="ignore")
+def build_model(draft: RawModel, source: str, options: Options) -> Model:
     """Refusals name the place within the source; the caller names the source."""
     given, order = draft.transitions, "san"
     if isinstance(given, Listed):

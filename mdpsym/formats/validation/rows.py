@@ -46,11 +46,6 @@ def improper(values: Floats) -> tuple[int, str] | None:
     return int(found[0]), f"{value:.6g} is {fault}. Give a finite number, zero or more."
 
 
-def row_sums(matrix: Matrix) -> Floats:
-    with np.errstate(all="ignore"):
-        return np.asarray(matrix @ np.ones(matrix.shape[1]))
-
-
 def sum_to_one(sums: Floats, tolerance: float = ROUNDED) -> bool:
     """Whether these are the sums of probability rows, some of which may be empty."""
     return bool(sums.any() and ((abs(sums - 1) <= tolerance + EXACT) | (sums == 0)).all())

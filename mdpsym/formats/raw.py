@@ -30,7 +30,7 @@ class Labelled:
 
 
 @dataclass(eq=False)
-class Draft:
+class RawModel:
     """A model as its source gives it. `transitions` is a `Listed`, which needs both sets of names,
     or an array in any form. The fields from `rewards` to `description` take the model file's forms."""
 

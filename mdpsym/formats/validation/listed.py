@@ -8,13 +8,13 @@ import scipy.sparse as sp
 
 from mdpsym.arrays import Floats, Ints, Mask, Sparse
 from mdpsym.errors import InputError
+from mdpsym.formats.raw import Listed, RawModel
+from mdpsym.formats.validation.rows import Places, improper
 from mdpsym.limits import require_memory, require_states
-from mdpsym.model.draft import Draft, Listed
 from mdpsym.model.mdp import Experience, Model
-from mdpsym.model.rows import Places, improper
 
 
-def from_listed(draft: Draft, source: str) -> tuple[Model, Floats]:
+def from_listed(draft: RawModel, source: str) -> tuple[Model, Floats]:
     """The model's rows, and their sums."""
     assert draft.states is not None and draft.actions is not None
     states, actions = len(draft.states), len(draft.actions)
