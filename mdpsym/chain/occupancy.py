@@ -7,14 +7,15 @@ import numpy as np
 from mdpsym.arrays import Floats, Ints, Mask, Matrix
 from mdpsym.chain.process import Process
 from mdpsym.linalg.extended_float import ExtendedFloat
-from mdpsym.linalg.graph import Graph, representatives
+from mdpsym.linalg.finite_horizon import visits_within
+from mdpsym.linalg.graph import Graph, representatives, steps_from
 from mdpsym.linalg.matrices import rows_of, submatrix, to_sparse, with_hub
 from mdpsym.linalg.stationary import stationary, visits
 
 
 @dataclass(frozen=True, eq=False)
 class Occupancy:
-    """`mu` covers the `nodes` where it is positive, and sums to 1."""
+    """The share of time `mu` in each of the `nodes` where it is positive. It sums to 1."""
 
     nodes: Ints
     mu: ExtendedFloat
@@ -39,6 +40,16 @@ def discounted(process: Process, start: Floats, reached: Mask, gamma: float) -> 
     nodes = np.flatnonzero(reached if gamma else start)
     end = 1 - gamma + gamma * process.end[nodes]
     return Occupancy(nodes, visits(gamma * submatrix(process.P, nodes), end, start[nodes]).normalized())
+
+
+def time_limited(process: Process, start: Floats, limit: int, gamma: float = 1.0) -> Occupancy:
+    """μ ∝ Σ over t < `limit` of γᵗhᵀPᵗ: the visits of episodes that are cut after `limit` steps."""
+    P = to_sparse(gamma * process.P)
+    in_time = steps_from(P, np.flatnonzero(start)) < limit
+    nodes = np.flatnonzero(in_time)
+    # A step to any other state comes too late to count, so it may as well be an end.
+    end = 1 - gamma + gamma * process.end + P @ (1.0 * ~in_time)
+    return Occupancy(nodes, visits_within(submatrix(P, nodes), end[nodes], start[nodes], limit).normalized())
 
 
 def long_run(P: Matrix, graph: Graph, start: Floats, reached: Mask) -> Occupancy:
