@@ -9,6 +9,8 @@ from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
+import numpy as np
+
 from mdpsym.errors import InputError
 from mdpsym.formats.document import draft_from
 from mdpsym.formats.file import File, in_memory, open_file, parsing
@@ -68,6 +70,8 @@ _OPENINGS = {
 _COMMENTS = re.compile(r"(?:\s|(?:#|//)[^\n]*)*+")
 
 
+# A sum of huge entries may overflow. The checks then refuse it in words.
+@np.errstate(all="ignore")
 def read_model(source: Source, options: Options) -> Model:
     """The model in a file, `-`, `sample:NAME`, a `Log`, an array, a nested list or a mapping."""
     is_named = isinstance(source, str | os.PathLike)

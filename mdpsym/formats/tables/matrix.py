@@ -10,9 +10,10 @@ from mdpsym.formats.labels import counts_up, named, positions, require_distinct,
 from mdpsym.formats.raw import RawModel
 from mdpsym.formats.tables.grid import Grid, read_grid
 from mdpsym.formats.tables.table import Table
-from mdpsym.formats.validation.rows import row_sums, sum_to_one
+from mdpsym.formats.validation.rows import sum_to_one
 from mdpsym.formats.values import quoted, shape_text
 from mdpsym.limits import require_memory
+from mdpsym.linalg.matrices import row_sums
 
 _TOTALS = {"total", "totals", "sum", "all", "grand total"}
 
