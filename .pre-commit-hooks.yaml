@@ -5,4 +5,5 @@
   language: python
   # A change to a policy, the limits or the baseline bears on models that did not change.
   pass_filenames: false
-  files: '(?i)\.(json|ya?ml|toml|np[yz]|mat|mtx|[ct]sv|txt|xls[xm]|tra|lab|[st]?rew|drn|mdp|pomdp)$'
+  # pre-commit matches no pattern against a deleted file, and deleting a policy matters too.
+  always_run: true
