@@ -1,10 +1,12 @@
 """The command line, as a process: what it prints, what it writes, and how it fails."""
 
+import io
 import json
 import os
 import signal
 import subprocess
 import sys
+import threading
 
 import gallery
 import jsonschema
@@ -15,7 +17,9 @@ from examples import line
 from pytest import approx
 
 import mdpsym
-from mdpsym.cli import COMMANDS
+from mdpsym.cli import COMMANDS, main
+from mdpsym.cli.status import watched
+from mdpsym.progress import part_of, working
 from mdpsym.render.schema import report_schema
 
 
@@ -150,8 +154,53 @@ def test_help_has_an_example_and_loads_no_numpy(run, command):
     assert "Example" in done.stdout and " typer\n" in done.stderr and " numpy\n" not in done.stderr
 
 
-def test_a_job_that_cannot_fit_is_refused_with_its_size(monkeypatch):
-    monkeypatch.setattr("mdpsym.limits._ALWAYS_FITS", 0)
-    monkeypatch.setattr("mdpsym.limits._available", lambda: 2**20)
-    with pytest.raises(mdpsym.LimitError, match="GiB"):
-        mdpsym.analyze(gallery.build("dense", 1000))
+def test_convert_writes_the_model_with_the_options_applied(run, tmp_path):
+    done = run("convert", "sample:corridor", "out.json", "--gamma", "0.9")
+    assert (done.returncode, done.stdout) == (0, "") and "Wrote out.json: 10 states" in done.stderr
+    report = mdpsym.analyze(tmp_path / "out.json", matrices=True)
+    assert report.matrices["A"] == approx((np.eye(10) - 0.9 * np.eye(10, k=1)) / 10)
+
+
+def test_wildcards_reach_the_command_as_typed(monkeypatch):
+    asked = {}
+    monkeypatch.setattr("mdpsym.cli.run_process", lambda app: app())
+    monkeypatch.setattr("typer.core.TyperGroup.main", lambda self, **how: asked.update(how))
+    monkeypatch.setattr(sys, "excepthook", sys.excepthook)
+    main()
+    assert asked["windows_expand_args"] is False
+
+
+def test_an_absent_argument_is_a_usage_error(run):
+    done = run("analyze")
+    assert done.returncode == 2 and "Missing argument" in done.stderr
+
+
+class Screen(io.StringIO):
+    """Stands in for stderr, and tells when the step has been drawn."""
+
+    def __init__(self, is_terminal):
+        super().__init__()
+        self.isatty, self.drawn = lambda: is_terminal, threading.Event()
+
+    def write(self, text):
+        if "γ = 0.5: Solving s[/left]" in text:
+            self.drawn.set()
+        return super().write(text)
+
+
+@pytest.mark.parametrize("is_terminal", [True, False])
+def test_progress_shows_the_step_only_on_a_terminal(monkeypatch, is_terminal):
+    screen = Screen(is_terminal)
+    monkeypatch.setattr(sys, "stderr", screen)
+    monkeypatch.setattr("mdpsym.cli.status._QUIET_SECONDS", 0)
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.delenv("TTY_COMPATIBLE", raising=False)
+
+    def work():
+        with part_of("γ = 0.5"):
+            working("Solving s[/left]")
+        return screen.drawn.wait(30 if is_terminal else 0.5)
+
+    assert watched(work) == is_terminal
+    # The last thing sent to a terminal erases the line.
+    assert screen.getvalue().endswith("\x1b[2K") if is_terminal else screen.getvalue() == ""

@@ -16,7 +16,7 @@ from typing import Any
 from mdpsym.checks.config import Config
 from mdpsym.checks.patterns import absolute, identity, is_path
 from mdpsym.errors import InputError, Note
-from mdpsym.files import mark_as_input, write_atomically
+from mdpsym.files import is_output, mark_as_input, mark_as_output, write_atomically
 from mdpsym.formats import json_file
 from mdpsym.formats.file import open_file
 from mdpsym.formats.values import about
@@ -45,6 +45,13 @@ class Baseline:
 
     @classmethod
     def read(cls, path: Path, config: Config, *, to_update: bool) -> "Baseline":
+        if is_output(path):
+            raise InputError(
+                f"{path}: this is the baseline, so --output does not overwrite it. "
+                "Use --update-baseline, without --output, to renew it."
+            )
+        if to_update:
+            mark_as_output(path)
         if to_update and not os.path.lexists(path):
             return cls(path, config.root, {})
         with about(f"{path} (baseline)"):
@@ -87,7 +94,6 @@ class Baseline:
                 new[key] = result.id, now
         with write_atomically(self.path) as stream:
             stream.write(_text(dict(new.values())).encode())
-        mark_as_input(self.path)
         moves = [change(old[key][1], new[key][1]) for key in old.keys() & new.keys()]
         return Note(
             "baseline-updated",

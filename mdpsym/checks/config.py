@@ -66,8 +66,8 @@ def find_config(named: str | PathLike[str] | bool) -> Config:
 
 
 def _read(path: Path) -> Config | None:
-    mark_as_input(path)
     with about(_from_here(path)):
+        mark_as_input(path)
         try:
             tools = tomllib.loads(path.read_text("utf-8-sig")).get("tool")
         except OSError as error:

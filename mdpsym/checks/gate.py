@@ -1,7 +1,7 @@
 """One run of the gate: a task for each model, and their results in order."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from itertools import chain
@@ -14,9 +14,11 @@ from mdpsym.checks.discovery import Discovery, Target
 from mdpsym.checks.patterns import Pattern, absolute
 from mdpsym.checks.rules import Demands
 from mdpsym.checks.task import Task
-from mdpsym.checks.workers import in_workers, usable_cores
+from mdpsym.checks.workers import in_workers
 from mdpsym.errors import InputError, Note
 from mdpsym.files import mark_as_input
+from mdpsym.formats.values import about
+from mdpsym.limits import usable_cores
 from mdpsym.options import Source, flag
 from mdpsym.progress import working
 from mdpsym.results.check import Check, Checked, Summary
@@ -36,10 +38,8 @@ class Gate:
         baseline = {absolute(self.baseline.path): "the baseline"} if self.baseline else {}
         targets, skipped = Discovery(self.exclude, reserved | baseline).find(sources or self.config.paths)
         self._require_sense(targets)
+        _mark_as_inputs([*reserved, *(target.path for target in targets if target.path)])
         results = _results([self._task(target, len(targets) == 1) for target in targets], jobs)
-        # Also those that an earlier error kept from being read.
-        for path in chain(reserved, (target.path for target in targets if target.path)):
-            mark_as_input(path)
         notes = [] if sources else list(self._idle_tables(targets))
         if self.baseline and self.update_baseline:
             notes.append(self.baseline.update(results))
@@ -51,7 +51,6 @@ class Gate:
             results=results,
             skipped=tuple(skipped),
             notes=tuple(notes),
-            baseline=self.baseline.path if self.baseline else None,
         )
 
     def _reserved(self) -> dict[Path, str]:
@@ -94,10 +93,15 @@ def _results(tasks: Sequence[Task], jobs: int | None) -> tuple[Checked, ...]:
     done: dict[Task, Checked] = {}
     for task, (result, read) in chain(outcomes, in_workers(away, jobs or usable_cores()) if away else ()):
         done[task] = result
-        for path in read:
-            mark_as_input(path)
+        _mark_as_inputs(read)
         working(f"Checked {len(done):,} of {len(tasks):,}")
     return tuple(done[task] for task in tasks)
+
+
+def _mark_as_inputs(paths: Iterable[Path]) -> None:
+    for path in paths:
+        with about(path):
+            mark_as_input(path)
 
 
 def _can_travel(task: Task) -> bool:

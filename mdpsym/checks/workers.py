@@ -18,10 +18,6 @@ if TYPE_CHECKING:
 _BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS")
 
 
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-
-
 def in_workers(tasks: Sequence["Task"], jobs: int) -> Iterator[tuple["Task", "Outcome"]]:
     """Each task's outcome, as it comes.
 

@@ -57,4 +57,5 @@ def build_app(arguments: list[str]) -> typer.Typer:
 
 
 def main() -> None:
-    run_process(lambda: build_app(sys.argv[1:])(prog_name="mdpsym"))
+    # `check` expands patterns itself, and a quoted --exclude must reach it as it was typed.
+    run_process(lambda: build_app(sys.argv[1:])(prog_name="mdpsym", windows_expand_args=False))

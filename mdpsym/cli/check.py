@@ -10,7 +10,7 @@ from mdpsym.cli.output import check_destinations
 from mdpsym.cli.shared import JsonFlag, with_model_options
 from mdpsym.cli.status import watched
 from mdpsym.errors import InputError
-from mdpsym.files import write_atomically
+from mdpsym.files import stdout_is_taken, write_atomically
 from mdpsym.options import Options, require_choice
 from mdpsym.render.ci import OUTPUT_FORMATS, rendered
 
@@ -95,15 +95,9 @@ def check(
         )
     )
     if output:
-        if result.baseline and output.resolve() == result.baseline.resolve():
-            raise InputError(
-                f"{output}: this is the baseline, so --output does not overwrite it. "
-                "Use --update-baseline, without --output, to renew it."
-            )
         with write_atomically(output) as stream:
             stream.write(rendered(result, chosen, verbose).encode())
     # With the chosen format in a file, the log of a CI job still needs to say what failed.
-    if not (output and (as_json or output_format == "json")):
+    if not (output and (as_json or output_format == "json")) and not stdout_is_taken():
         sys.stdout.write(rendered(result, "text" if output else chosen, verbose, for_stdout=True))
-    sys.stdout.flush()
     raise typer.Exit(result.exit_code)

@@ -60,7 +60,6 @@ class Check(Document):
     results: tuple[Checked, ...]
     skipped: tuple[Skipped, ...]
     notes: tuple[Note, ...]
-    baseline: Path | None = field(default=None, metadata=PYTHON_ONLY)
 
     @property
     def exit_code(self) -> int:
