@@ -20,6 +20,11 @@ def observations_of(model: Model) -> Any:
     return (model.grid - model.grid.mean(axis=0)) / np.where(spread > 0, spread, 1)
 
 
+def is_one_hot(model: Model) -> bool:
+    """Whether the model's observations are one-hot rows, which a caller may not need to build."""
+    return model.observations is None and model.grid is None
+
+
 def one_hot(states: int) -> Floats:
     """The identity matrix. It is refused unless there is also room for the copy that a framework makes."""
     size = 8.0 * states**2

@@ -22,6 +22,10 @@ class Change(NamedTuple):
     # ½ ΔᵀSΔ: overshoot.
     step_part: Any
 
+    def with_sum(self) -> dict[str, Any]:
+        """The change and its parts, by name."""
+        return {"change": sum(self), **self._asdict()}
+
 
 def split_change(
     e: Floats, Ae: Floats, Delta: Floats, A_Delta: Floats, dot: Callable[[Floats, Floats], Any] = error.dot

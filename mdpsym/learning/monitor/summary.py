@@ -1,13 +1,14 @@
 """When E rose over a series of estimates, by how much, and which part of its changes is to blame."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 
 from mdpsym.arrays import Floats
 from mdpsym.learning.rise import STANDARD_ERRORS, factor, largest_rise
 from mdpsym.results.monitor import Climb, Part, SplitClimb, Summary
+from mdpsym.theory.change import Change
 
 # Once a figure is down to this share of its first value, learning is over and its jitter is no rise.
 _CONVERGED = 1e-6
@@ -21,26 +22,37 @@ def summary_of(rows: Sequence[Mapping[str, Any]], steps: Sequence[int], definite
     def column(name: str) -> Floats:
         return np.array([row.get(name) or 0.0 for row in finite])
 
-    E, value_error, change_doubt = (
-        column("E"),
-        column("value_error"),
-        STANDARD_ERRORS * column("change_stderr"),
-    )
-    E_rise = value_error_rise = None
-    if definite and (ends := _rise(E, STANDARD_ERRORS * column("E_stderr"), change_doubt)):
-        start, peak = ends
-        parts: Any = {part: float(column(part)[start + 1 : peak + 1].sum()) for part in get_args(Part)}
-        E_rise = SplitClimb(**vars(_climb(E, finite_steps, start, peak)), **parts, cause=cause_of(parts))
-    if ends := _rise(value_error):
-        value_error_rise = _climb(value_error, finite_steps, *ends)
+    doubt, change_doubt = STANDARD_ERRORS * column("E_stderr"), STANDARD_ERRORS * column("change_stderr")
+    parts = Change(*map(column, Change._fields))
     return Summary(
         records=len(rows),
         rises=int(np.count_nonzero(column("change") > change_doubt)),
-        E_rise=E_rise,
-        value_error_rise=value_error_rise,
+        E_rise=split_climb_of(column("E"), parts, finite_steps, doubt, change_doubt) if definite else None,
+        value_error_rise=climb_of(column("value_error"), finite_steps),
         diverged_at=next((step for step, row in zip(steps, rows, strict=True) if row["diverged"]), None),
         definite=definite,
     )
+
+
+def climb_of(figure: Floats, steps: Sequence[int], doubt: Floats | float = 0.0) -> Climb | None:
+    """The largest rise of a finite series, whose points lie at `steps` and may each be off by `doubt`."""
+    ends = _ends_of_rise(figure, doubt, None)
+    return ends and _climb(figure, steps, *ends)
+
+
+def split_climb_of(
+    E: Floats,
+    parts: Change,
+    steps: Sequence[int],
+    doubt: Floats | float = 0.0,
+    change_doubt: Floats | None = None,
+) -> SplitClimb | None:
+    """The largest rise of E, and its cause. Entry k of each part is that of the change into point k."""
+    if not (ends := _ends_of_rise(E, doubt, change_doubt)):
+        return None
+    start, peak = ends
+    sums: Any = {name: float(part[start + 1 : peak + 1].sum()) for name, part in parts._asdict().items()}
+    return SplitClimb(**vars(_climb(E, steps, start, peak)), **sums, cause=cause_of(sums))
 
 
 def cause_of(parts: Mapping[Part, float]) -> Part:
@@ -48,9 +60,7 @@ def cause_of(parts: Mapping[Part, float]) -> Part:
     return max(parts, key=parts.__getitem__)
 
 
-def _rise(
-    figure: Floats, doubt: Floats | float = 0.0, change_doubt: Floats | None = None
-) -> tuple[int, int] | None:
+def _ends_of_rise(figure: Floats, doubt: Floats | float, change_doubt: Floats | None) -> tuple[int, int] | None:
     if not len(figure):
         return None
     return largest_rise(np.maximum(figure, _CONVERGED * figure[0]), doubt, change_doubt)
