@@ -8,7 +8,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from mdpsym.checks.choices import LIMIT_NAMES, Choices
+from mdpsym.checks.choices import Choices, Limits
 from mdpsym.checks.patterns import Pattern, absolute, is_path, relative, spelt
 from mdpsym.errors import InputError
 from mdpsym.files import mark_as_input
@@ -17,16 +17,14 @@ from mdpsym.options import Options, flag, nearest, require_number
 
 FILE_NAME = "pyproject.toml"
 
-# Each key is spelt as its flag is.
-_CHOICE_KEYS = {flag(name).removeprefix("--"): name for name in (*LIMIT_NAMES, *Options.__annotations__)}
-_PROJECT_KEYS = ("paths", "exclude", "baseline", "jobs", "per-path")
-_SWITCHES = ("require-reversible", "action-values", "normalize", "substochastic")
-# The values of the other keys are checked with the flags, or against the model.
-_KINDS = {
-    ("paths", "exclude"): (list, 'a list of paths, such as ["envs"]'),
-    ("baseline", "input-format"): (str, "text in quotes"),
-    ("per-path", "env-args"): (dict, "a table"),
-    _SWITCHES: (bool, "true or false"),
+# The keys that a table may hold, with the kind of each value. A terminal state may be a number too.
+_MODEL_KEYS = {**Limits.__annotations__, **Options.__annotations__, "terminal": Any}
+_PROJECT_KEYS = {
+    "paths": list[str],
+    "exclude": list[str],
+    "baseline": str,
+    "jobs": int,
+    "per_path": dict[str, dict[str, Any]],
 }
 
 
@@ -81,53 +79,57 @@ def _read(path: Path) -> Config | None:
 
 def _config(table: Any, root: Path) -> Config:
     with about("[tool.mdpsym]"):
-        choices = _choices(table, root, _PROJECT_KEYS)
-        require_number("jobs", table.get("jobs"), 0, whole=True)
-    paths, per_path = table.get("paths") or ["."], {}
-    for key, own in table.get("per-path", {}).items():
+        given = _validated(table, _PROJECT_KEYS | _MODEL_KEYS)
+        choices = _choices(given, root)
+        require_number("jobs", given.get("jobs"), 0, whole=True)
+    per_path = {}
+    for key, own in given.get("per_path", {}).items():
         with about(f'[tool.mdpsym.per-path."{key}"]'):
-            per_path[key] = _choices(own, root)
+            per_path[key] = _choices(_validated(own, _MODEL_KEYS), root)
     return Config(
         root=root,
         declared=True,
-        paths=tuple(_from_here(root / name) if is_path(name) else name for name in paths),
-        exclude=tuple(Pattern(text, root) for text in table.get("exclude", ())),
-        baseline=_from_here(root / table["baseline"]) if "baseline" in table else None,
-        jobs=table.get("jobs"),
+        paths=tuple(
+            _from_here(root / name) if is_path(name) else name for name in given.get("paths") or ["."]
+        ),
+        exclude=tuple(Pattern(text, root) for text in given.get("exclude", ())),
+        baseline=_from_here(root / given["baseline"]) if "baseline" in given else None,
+        jobs=given.get("jobs"),
         choices=choices,
         per_path=per_path,
     )
 
 
-def _choices(table: Any, root: Path, other_keys: tuple[str, ...] = ()) -> Choices:
-    if not isinstance(table, dict):
-        raise InputError(f"it must be a table, not {quoted(table)}. Put its keys under that heading.")
-    for key, value in table.items():
-        if key not in other_keys:
-            _require_known(key, other_keys)
-        _require_kind(key, value)
-    given = {_CHOICE_KEYS[key]: value for key, value in table.items() if key in _CHOICE_KEYS}
+def _validated(table: Any, kinds: dict[str, Any]) -> dict[str, Any]:
+    """The table's values by the names in `kinds`. In the table, each key is spelt as its flag is."""
+    from pydantic import ConfigDict, ValidationError, create_model
+
+    fields: dict[str, Any] = {name: (kind, None) for name, kind in kinds.items()}
+    rules = ConfigDict(strict=True, extra="forbid", str_min_length=1, alias_generator=_key)
+    schema = create_model("table", __config__=rules, **fields)
+    try:
+        return dict(schema.model_validate(table).model_dump(exclude_unset=True))
+    except ValidationError as error:
+        fault = error.errors()[0]
+    key = str(fault["loc"][0]) if fault["loc"] else "it"
+    if fault["type"] != "extra_forbidden":
+        raise InputError(f"{key} cannot be {quoted(fault['input'])}. {fault['msg']}.")
+    if key in map(_key, _PROJECT_KEYS):
+        raise InputError(f"{key!r} holds for the whole project. Move it up to [tool.mdpsym].")
+    raise InputError(f"there is no key {quoted(key)}. {nearest(key, map(_key, kinds))}")
+
+
+def _key(name: str) -> str:
+    return flag(name).removeprefix("--")
+
+
+def _choices(table: dict[str, Any], root: Path) -> Choices:
+    given = {name: value for name, value in table.items() if name in _MODEL_KEYS}
     for name, file in Choices(given).files():
         # A start may be a state instead.
         if name != "start" or (root / file).is_file():
             given[name] = _from_here(root / file)
     return Choices.checked(given)
-
-
-def _require_known(key: str, other_keys: tuple[str, ...]) -> None:
-    if key in _PROJECT_KEYS:
-        raise InputError(f"{key!r} holds for the whole project. Move it up to [tool.mdpsym].")
-    if key not in _CHOICE_KEYS:
-        raise InputError(f"there is no key {quoted(key)}. {nearest(key, [*other_keys, *_CHOICE_KEYS])}")
-
-
-def _require_kind(key: str, value: Any) -> None:
-    if isinstance(value, bool) and key not in _SWITCHES:
-        raise InputError(f"{key} cannot be {str(value).lower()}. Give it a value, or leave it out.")
-    for keys, (kind, wanted) in _KINDS.items():
-        items = value if isinstance(value, list) else []
-        if key in keys and not (isinstance(value, kind) and all(isinstance(v, str) and v for v in items)):
-            raise InputError(f"{key} must be {wanted}, not {quoted(value)}.")
 
 
 def _from_here(path: Path) -> str:
