@@ -1,10 +1,16 @@
 """Glob patterns over paths, and the names that paths have in output."""
 
 import os
-from collections.abc import Sequence
+import re
+from contextlib import suppress
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
+from functools import cache
 from pathlib import Path, PurePath
+
+from pathspec import GitIgnoreSpec
+
+# No file has this name. After a pattern and a path, it keeps a folder's match from covering its contents.
+_END = "\0"
 
 
 def is_path(name: str) -> bool:
@@ -48,18 +54,17 @@ class Pattern:
     folder: Path
 
     def matches(self, path: Path, *, or_above: bool = False) -> bool:
-        """With `or_above`, matching a folder that holds `path` is enough."""
-        pattern = PurePath(self.text)
-        before = () if "/" in self.text.rstrip("/") else ("**",)
-        after = ("**",) if or_above else ()
-        names = path if pattern.is_absolute() else relative(path, self.folder)
-        return _matches((*before, *pattern.parts, *after), names.parts)
+        """Whether the pattern names `path`. With `or_above`, naming a folder that holds it is enough."""
+        names = path if PurePath(self.text).is_absolute() else relative(path, self.folder)
+        return any(spec.match_file(names / _END) for spec in _compiled(self.text, or_above))
 
 
-def _matches(pattern: Sequence[str], names: Sequence[str]) -> bool:
-    if not pattern:
-        return not names
-    if pattern[0] == "**":
-        return any(_matches(pattern[1:], names[skip:]) for skip in range(len(names) + 1))
-    fits = bool(names) and (names[0] == pattern[0] or fnmatchcase(names[0], pattern[0]))
-    return fits and _matches(pattern[1:], names[1:])
+@cache
+def _compiled(text: str, or_above: bool) -> list[GitIgnoreSpec]:
+    """The pattern read with its brackets as ranges, if they are valid ones, and as part of a name."""
+    anchor = "/" if "/" in text.rstrip("/") else "**/"
+    glob = PurePath(text, "**" if or_above else "", _END).as_posix().lstrip("/").replace("\\", "\\\\")
+    specs = [GitIgnoreSpec.from_lines([anchor + glob.replace("[", "\\[")])]
+    with suppress(re.error):
+        specs.append(GitIgnoreSpec.from_lines([anchor + glob]))
+    return specs

@@ -86,6 +86,10 @@ def test_env_args_reach_only_environments():
         ("b/c.csv", "a/b/c.csv", False),
         ("./c.csv", "a/c.csv", False),
         ("b/", "a/b", True),
+        ("a", "a/c.csv", False),
+        ("!c.csv", "a/!c.csv", True),
+        ("run[2024-01].csv", "run[2024-01].csv", True),
+        ("[a-c].csv", "a/c.csv", True),
         ("../x/*", "../x/c.csv", True),
     ],
 )
