@@ -16,7 +16,8 @@ FILE_OPTIONS = {
     "start": ("uniform",),
     "weighting": ("stationary", "discounted", "uniform"),
     "behavior": ("uniform",),
-    "features": (),
+    "features": ("none",),
+    "kernel": (),
 }
 
 

@@ -1,7 +1,6 @@
 """From the files, folders, patterns and ids that were named to the models that are meant."""
 
 import os
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -17,7 +16,9 @@ from mdpsym.results.check import Finding, Skipped
 _TOOL_FOLDERS = ("__pycache__", "node_modules", "site-packages")
 _ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
 # Every JSON output opens with this key, and no model file may have it.
-_OWN_OUTPUT = re.compile(rb'\s*\{\s*"schema_version"')
+_OWN_OUTPUT = b'{"schema_version"'
+# PowerShell saves output as UTF-16, or with a byte order mark. Without these bytes, its ASCII is left.
+_PADDING = b" \t\r\n\x00\xef\xbb\xbf\xfe\xff"
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,9 +119,10 @@ class Discovery:
             if job := self.reserved.get(identity(absolute(path))):
                 return job
             with path.open("rb") as stream:
-                head = stream.read(64)
+                head = stream.read(256)
+            is_report = head.translate(None, _PADDING).startswith(_OWN_OUTPUT)
             # The shell creates the file for `> FILE` before the scan.
-            if _OWN_OUTPUT.match(head) or (not head and os.path.samestat(path.stat(), os.fstat(1))):
+            if is_report or (not head and os.path.samestat(path.stat(), os.fstat(1))):
                 return "an output of mdpsym"
         return None
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import reduce
 from itertools import chain
 from pathlib import Path
+from typing import cast
 
 from mdpsym.checks.baseline import Baseline
 from mdpsym.checks.choices import Choices
@@ -19,9 +20,12 @@ from mdpsym.errors import InputError, Note
 from mdpsym.files import mark_as_input
 from mdpsym.formats.values import about
 from mdpsym.limits import usable_cores
-from mdpsym.options import Source, flag
+from mdpsym.options import Options, Source, flag
 from mdpsym.progress import working
 from mdpsym.results.check import Check, Checked, Summary
+
+# In a run over files and environments, these options reach only the environments.
+_FOR_ENVIRONMENTS = {"env_args": "--env-arg", "rollout": "--rollout", "state": "state="}
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,8 +63,9 @@ class Gate:
         return {absolute(path): f"given as {flag(name)}" for layer in layers for name, path in layer.files()}
 
     def _require_sense(self, targets: Sequence[Target]) -> None:
-        if self.flags.given.get("env_args") and not any(map(_is_environment, targets)):
-            raise InputError("--env-arg applies only to gym: models, and none was named. Leave it out.")
+        for name, spelling in _FOR_ENVIRONMENTS.items():
+            if self.flags.given.get(name) and not any(map(_is_environment, targets)):
+                raise InputError(f"{spelling} applies only to gym: models, and none was named. Leave it out.")
         for name, path in self.flags.files():
             if len(targets) > 1 and _is_stream(path):
                 raise InputError(f"{flag(name)} {path}: a pipe can serve only one model. Save it to a file.")
@@ -71,7 +76,7 @@ class Gate:
         choices = reduce(Choices.under, [*tables, self.flags], config.choices)
         options = choices.options
         if not _is_environment(target):
-            options.pop("env_args", None)
+            options = cast(Options, {k: v for k, v in options.items() if k not in _FOR_ENVIRONMENTS})
         accepted = baseline.accepted(target.path or target.name) if baseline else None
         demands = Demands(choices.limits, bool(baseline), accepted, self.update_baseline)
         root = baseline.root if baseline else config.root
@@ -115,4 +120,4 @@ def _is_stream(path: Path) -> bool:
 
 
 def _is_environment(target: Target) -> bool:
-    return target.name.startswith("gym:")
+    return target.name.startswith("gym:") or hasattr(target.source, "unwrapped")

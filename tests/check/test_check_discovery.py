@@ -40,6 +40,14 @@ def test_a_scan_passes_over_what_is_no_model():
     assert (result.summary.passed, result.summary.skipped) == (1, 5)
 
 
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-be", "utf-8-sig"])
+def test_a_report_is_recognised_however_the_shell_saved_it(encoding):
+    write("a.json", corridor(4))
+    Path("report.json").write_text(cli("a.json", "--json").stdout, encoding, newline="\r\n")
+    result = check(".")
+    assert result and [entry.reason for entry in result.skipped] == ["an output of mdpsym"]
+
+
 def test_finding_nothing_is_an_error_even_beside_a_pass():
     write("good/a.json", corridor(4))
     write("other/a.yaml", "x: 1")
