@@ -2,6 +2,8 @@
 
 from mdpsym.formats.attachments import (
     read_features,
+    read_kernel,
+    read_observations,
     read_policy,
     read_q_table,
     read_start,
@@ -12,14 +14,19 @@ from mdpsym.formats.attachments import (
 from mdpsym.formats.catalogue import INPUT_FORMATS, MODEL_SUFFIXES, read_model
 from mdpsym.formats.gallery import samples
 from mdpsym.formats.schema import model_schema
+from mdpsym.formats.values import as_numpy, floats
 from mdpsym.formats.writer import write_model
 
 __all__ = [
     "INPUT_FORMATS",
     "MODEL_SUFFIXES",
+    "as_numpy",
+    "floats",
     "model_schema",
     "read_features",
+    "read_kernel",
     "read_model",
+    "read_observations",
     "read_policy",
     "read_q_table",
     "read_start",

@@ -7,16 +7,24 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from mdpsym.arrays import Floats, Mask
 from mdpsym.errors import InputError
 from mdpsym.formats.catalogue import format_of, frame_as_file, reader
 from mdpsym.formats.file import File, open_file
+from mdpsym.formats.labels import label
+from mdpsym.formats.raw import Labelled
 from mdpsym.formats.tables import Table, beside
 from mdpsym.formats.validation.per_pair import to_policy, to_q_table
-from mdpsym.formats.validation.per_state import finite_by_state, to_start, to_terminal, to_vectors, to_weights
-from mdpsym.formats.values import about
+from mdpsym.formats.validation.per_state import (
+    finite_by_state,
+    terminal_option,
+    to_kernel,
+    to_observations,
+    to_start,
+    to_vectors,
+    to_weights,
+)
+from mdpsym.formats.values import about, as_numpy, floats
 from mdpsym.model import Model, Names
 from mdpsym.options import Source
 
@@ -60,10 +68,7 @@ def read_start(source: Source, model: Model) -> Floats:
 
 def read_terminal(source: Source, model: Model) -> Mask:
     """[state], from `A,B`, `none` or a sequence of states."""
-    if isinstance(source, str) and model.states.find(source) is None:
-        source = [] if source.strip().lower() == "none" else _split_names(source, model.states)
-    with about("terminal"):
-        return to_terminal(source, model.states)
+    return terminal_option(source, model.states)
 
 
 def read_weights(source: Source, model: Model) -> Floats:
@@ -79,35 +84,49 @@ def read_features(source: Source, names: Names) -> Floats:
         return finite_by_state(beside.by_state(data, names) if isinstance(data, Table) else data, names)
 
 
-def read_vectors(source: Source, names: Names, what: str) -> tuple[Floats, bool]:
+def read_kernel(source: Source, names: Names) -> Floats:
+    """[state][state]. Labels are matched on both axes."""
+    with _about("kernel", source):
+        data = _data(_file(source), source, ["kernel", "theta"], names)
+        return to_kernel(beside.by_state(data, names, names) if isinstance(data, Table) else data, names)
+
+
+def read_observations(source: Source, states: Names) -> Any:
+    """[state][…], in any shape."""
+    with _about("observations", source):
+        data = _data(_file(source), source, ["observations", "obs"], states)
+        return to_observations(beside.by_state(data, states) if isinstance(data, Table) else data, states)
+
+
+def read_vectors(source: Source, names: Names, what: str, ignored: Mask | None = None) -> tuple[Floats, bool]:
     """[vector][state], from one vector or one a row, and whether the source says that they are errors.
 
-    What `search` and `analyze` write does say so.
+    What `search` and `analyze` write does say so. The `ignored` states may be blank, which is read as 0.
     """
     with _about(what, source):
         key, data = _keyed(_file(source), source, [what, *_KEYS_OF_ERRORS], names)
-        if isinstance(data, Mapping) and isinstance(witnesses := data.get("witnesses"), list):
-            data = [found.get("error") if isinstance(found, Mapping) else None for found in witnesses]
-        elif isinstance(data, Mapping) and "schema_version" in data:
-            vectors = data.get("vectors")
-            data = [vectors.get("witness") if isinstance(vectors, Mapping) else None]
-        else:
-            return to_vectors(_untabled(data, names), names), key.lower() in _KEYS_OF_ERRORS
-        if not data or any(vector is None for vector in data):
-            raise InputError("the report holds no witness vector. For a large model, save one with --arrays.")
-        return to_vectors(np.asarray(data, dtype=object), names), True
+        if _is_report(data):
+            return to_vectors(_witnesses(data), names, ignored), True
+        return to_vectors(_untabled(data, names), names, ignored), key.lower() in _KEYS_OF_ERRORS
 
 
-def _split_names(text: str, states: Names) -> list[str]:
-    """Split at the commas, but not at those within a name such as `(1,2)`."""
-    parts, names = text.split(","), []
-    most = 1 + max((name.count(",") for name in states.labels or ()), default=0)
-    while parts:
-        joined = [",".join(parts[:count]).strip() for count in range(1, min(most, len(parts)) + 1)]
-        count = max((i for i, name in enumerate(joined) if states.find(name) is not None), default=0)
-        names.append(joined[count])
-        del parts[: count + 1]
-    return [name for name in names if name]
+def _is_report(data: Any) -> bool:
+    return isinstance(data, Mapping) and ("schema_version" in data or isinstance(data.get("witnesses"), list))
+
+
+def _witnesses(report: Mapping[str, Any]) -> Any:
+    """The errors that `search` or `analyze` found."""
+    found, states = [], None
+    if isinstance(witnesses := report.get("witnesses"), list):
+        found = [witness.get("error") if isinstance(witness, Mapping) else None for witness in witnesses]
+    elif isinstance(vectors := report.get("vectors"), Mapping):
+        found, states = [vectors.get("witness")], vectors.get("states")
+    if not found or None in found:
+        raise InputError(
+            "the report holds no witness vector. An aligned model has none, and above 10,000 states "
+            "--arrays saves it."
+        )
+    return Labelled(floats(found).T, list(map(label, states)) if isinstance(states, list) else None)
 
 
 def _about(what: str, source: Source) -> AbstractContextManager[None]:
@@ -137,7 +156,7 @@ def _data(file: File | None, source: Source, keys: Sequence[str], states: Names)
 
 def _keyed(file: File | None, source: Source, keys: Sequence[str], states: Names) -> tuple[str, Any]:
     """The array, document or table that is meant. Of several it is the one under one of `keys`, named."""
-    data = source
+    data = as_numpy(source)
     if file is not None:
         module = reader(format_of(file))
         if hasattr(module, "pick"):
@@ -146,5 +165,7 @@ def _keyed(file: File | None, source: Source, keys: Sequence[str], states: Names
         if not hasattr(module, "load"):
             raise InputError("this format holds whole models only. Give .npy, JSON or a table.")
         data = module.load(file)
+    if _is_report(data):
+        return "", data
     named = [key for key in keys if isinstance(data, Mapping) and key in data and states.find(key) is None]
     return (named[0], data[named[0]]) if named else ("", data)

@@ -9,7 +9,7 @@ from mdpsym.formats.labels import declared
 from mdpsym.formats.raw import RawModel
 from mdpsym.formats.records import is_records, read_records
 from mdpsym.formats.schema import MODEL_KEYS
-from mdpsym.formats.values import about, quoted
+from mdpsym.formats.values import about, as_numpy, quoted
 from mdpsym.options import nearest
 
 # No form of any key nests deeper than 5.
@@ -27,7 +27,9 @@ def draft_from(document: Any, first: int = 0) -> RawModel:
     for key in document:
         if key not in MODEL_KEYS:
             raise InputError(f"there is no key {quoted(key)}. {nearest(str(key)[:100], MODEL_KEYS)}")
-    fields = {key: value for key, value in document.items() if value is not None and key != "$schema"}
+    fields = {
+        key: as_numpy(value) for key, value in document.items() if value is not None and key != "$schema"
+    }
     if "transitions" not in fields:
         raise InputError("it has no `transitions`. Give them as records, a matrix or an array.")
     for key in ("states", "actions"):

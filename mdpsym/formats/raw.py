@@ -45,6 +45,8 @@ class RawModel:
     weights: Any = None
     features: Any = None
     grid: Any = None
+    observations: Any = None
+    time_limit: Any = None
     name: Any = None
     description: Any = None
     # The order of the array's axes, where the source says it.

@@ -59,6 +59,8 @@ MODEL_KEYS = {
     ),
     "start": _key("A state, or the probability of each state.", _NAME, *_listed_or_mapped(_NUMBER)),
     "terminal": _key("The terminal states, or a mask.", _array(_NAME), _array({"type": "boolean"})),
+    "time_limit": _key("The steps after which an episode is cut.", {"type": "integer", "minimum": 1}),
+    "observations": _key("[state][...]: what a network sees.", {"type": ["array", "object"]}),
     "weights": _key("The weight of each state, in place of the stationary one.", *_listed_or_mapped(_NUMBER)),
     "features": _key("[state][feature].", *_listed_or_mapped({"anyOf": [_NUMBER, _array(_NUMBER)]})),
     "grid": _key(

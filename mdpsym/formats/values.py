@@ -66,8 +66,31 @@ def number(value: Any) -> float:
     return result
 
 
+def as_numpy(value: Any) -> Any:
+    """Another library's array, or a list of them, as NumPy's. Anything else is returned as it is.
+
+    A PyTorch tensor may require a gradient or be on a GPU. No such library is imported.
+    """
+    if isinstance(value, list | tuple):
+        return [as_numpy(item) for item in value] if value and hasattr(value[0], "__array__") else value
+    if isinstance(value, np.ndarray | np.generic) or not hasattr(value, "__array__"):
+        return value
+    # NumPy has no bfloat16.
+    is_bfloat = "bfloat16" in str(getattr(value, "dtype", ""))
+    if hasattr(value, "detach"):
+        value = value.detach().cpu().to_dense()
+        return (value.float() if is_bfloat else value).numpy()
+    return np.asarray(value, dtype=np.float32 if is_bfloat else None)
+
+
 def numeric(value: Any) -> Any:
-    """A dense array of real numbers in their own type, sharing memory with `value` where it can."""
+    """A dense array of real numbers in their own type, sharing memory with `value` where it can.
+
+    None becomes NaN.
+    """
+    value = as_numpy(value)
+    if callable(value):
+        raise InputError("it is a function. Give the numbers that it computes, as an array.")
     if sp.issparse(value):
         require_memory(8.0 * np.prod(value.shape, dtype=float), "The array")
         value = value.toarray()
@@ -84,14 +107,21 @@ def numeric(value: Any) -> Any:
     cells = array.ravel().tolist()
     numbers: list[float] = []
     try:
-        numbers.extend(map(number, cells))
+        numbers.extend(map(_entry, cells))
     except InputError as error:
         place = "".join(f"[{index}]" for index in np.unravel_index(len(numbers), array.shape))
         raise InputError(f"at {place}, {error}" if place else str(error)) from None
     return np.array(numbers).reshape(array.shape)
 
 
+def _entry(cell: Any) -> float:
+    if isinstance(cell, float):
+        return cell
+    return np.nan if cell is None else number(cell)
+
+
 def floats(value: Any) -> Floats:
+    """Any array-like as doubles: nested lists, a sparse array, a tensor or a JAX array."""
     array = numeric(value)
     if array.dtype != np.float64:
         require_memory(8 * array.size, "The array")

@@ -34,7 +34,7 @@ def write_model(model: Model, path: str | os.PathLike[str]) -> None:
 
 def _fields(model: Model) -> dict[str, Any]:
     """The keys that both formats hold in the same form."""
-    fields = {key: getattr(model, key) for key in ("name", "description", "gamma")}
+    fields = {key: getattr(model, key) for key in ("name", "description", "gamma", "time_limit")}
     fields |= {"states": _declaration(model.states), "actions": _declaration(model.actions)}
     if sp.issparse(model.moves) or model.endings.nnz:
         fields["transitions"] = _records(model)
@@ -44,7 +44,10 @@ def _fields(model: Model) -> dict[str, Any]:
             fields["rewards"] = _spread(model, model.outcome_rewards[0], chain=True)
         elif model.rewards is not None:
             fields["rewards"] = _spread(model, model.rewards)
-    fields |= {key: getattr(model, key) for key in ("start", "terminal", "weights", "features", "grid")}
+    fields |= {
+        key: getattr(model, key)
+        for key in ("start", "terminal", "weights", "features", "grid", "observations")
+    }
     return {key: value for key, value in fields.items() if value is not None}
 
 

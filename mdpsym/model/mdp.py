@@ -1,6 +1,6 @@
 """A validated MDP. Each available (state, action) pair is one row."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
@@ -35,6 +35,8 @@ class Experience:
     done: Mask
     # Numbered from 0, never falling. None when the rows do not follow one another.
     episode: Ints | None
+    # The time limit under which the steps were taken.
+    time_limit: int | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,6 +84,8 @@ class Model:
     grid: Ints | None = None
     # [state][…]: what a network sees in each state.
     observations: Any = None
+    # [state]: what the environment hands a policy, where that is no array (MiniGrid's dicts). Never saved.
+    raw_observations: Sequence[Any] | None = None
     # The steps after which an episode is cut.
     time_limit: int | None = None
     # How the model was taken from an environment.

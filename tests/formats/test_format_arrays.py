@@ -87,7 +87,7 @@ def record(**changes):
         ([[1, 0], [np.inf, 0]], "not finite"),
         ([[0.5, 0.25], [0.5, 0.75]], "--axes ns"),
         ([[1, 0], [1]], "[1] has 1 entries, but [0] has 2"),
-        ([[1, 0], [None, 1]], "at [1][0], None is not a finite number"),
+        ([[1, 0], [None, 1]], "state 1, next 0: probability nan is not finite"),
         (np.eye(2) * 1j, "complex"),
         (np.ma.masked_equal(np.eye(2), 0), "masked"),
         (np.ones((2, 2, 2, 2)), "shape is 2 x 2 x 2 x 2"),

@@ -59,6 +59,8 @@ def random_model(rng):
         "terminal": rng.random(count) < 0.3,
         "weights": rng.random(count),
         "features": rng.normal(size=(count, rng.integers(1, 3))),
+        "time_limit": int(rng.integers(1, 500)),
+        "observations": rng.integers(0, 9, (count, 2, 1, 3)[: rng.integers(1, 5)]) * [1, 0.5][count % 2],
         "grid": rng.integers(0, 9, (count, 2)),
     }
     document = {key: value for key, value in optional.items() if rng.random() < 0.6}
@@ -77,6 +79,8 @@ def test_nothing_is_lost(seed, suffix, tmp_path):
     assert (list(after.states), list(after.actions)) == (document["states"], document["actions"])
     for key in ("name", "description", "gamma", "start", "terminal", "weights", "features", "grid"):
         assert np.array_equal(getattr(after, key), document.get(key)), key
+    assert after.time_limit == document.get("time_limit")
+    assert repr(after.observations) == repr(document.get("observations"))
     assert sp.issparse(after.moves) == sp.issparse(before.moves)
     assert (after.rewards is None, after.policy is None) == (before.rewards is None, "policy" not in document)
     assert after.policy is None or np.array_equal(after.policy, before.policy)

@@ -16,6 +16,7 @@ from mdpsym.formats.validation.per_state import (
     finite_by_state,
     is_single,
     to_grid,
+    to_observations,
     to_start,
     to_terminal,
     to_weights,
@@ -26,13 +27,19 @@ from mdpsym.formats.validation.tabulated import from_array, from_successors, is_
 from mdpsym.formats.values import about, number
 from mdpsym.model.mdp import Model
 from mdpsym.model.names import Names
-from mdpsym.options import Options
+from mdpsym.options import MAX_TIME_LIMIT, Options
 
 
 def _gamma(value: Any, _: Names) -> float:
     if not 0 <= (gamma := number(value)) <= 1:
         raise InputError(f"{gamma:g} is not a discount. Give a number from 0 to 1.")
     return gamma
+
+
+def _time_limit(value: Any, _: Names) -> int:
+    if not 1 <= (steps := number(value)) <= MAX_TIME_LIMIT or steps % 1:
+        raise InputError(f"{steps:g} is not a number of steps. Give a whole number, 1 or more.")
+    return int(steps)
 
 
 def _text(value: Any, _: Names) -> str:
@@ -46,6 +53,8 @@ _FIELDS: dict[str, Callable[[Any, Names], Any]] = {
     "weights": to_weights,
     "features": finite_by_state,
     "grid": to_grid,
+    "observations": to_observations,
+    "time_limit": _time_limit,
     "name": _text,
     "description": _text,
 }

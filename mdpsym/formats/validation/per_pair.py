@@ -38,7 +38,7 @@ def to_policy(value: Any, model: Model) -> Floats:
     invalid = abs(sums - 1) > ROUNDED + EXACT
     invalid[state[faulty]] = True
     if invalid.any():
-        for at in np.flatnonzero(invalid & _choosing(model))[:1]:
+        for at in np.flatnonzero(invalid & choosing_states(model))[:1]:
             for entry in np.flatnonzero(faulty & (state == at))[:1]:
                 fault = improper(chance[[entry]]) or (0, "it is not available there. Give it no weight.")
                 raise InputError(f"{Places(model.states, model.actions)(at, action[entry])}: {fault[1]}")
@@ -57,12 +57,12 @@ def to_q_table(value: Any, model: Model) -> Floats:
     values = np.full(len(model.pair_state), np.nan)
     values[pair[pair >= 0]] = worth[pair >= 0]
     if (unknown := ~np.isfinite(values)).any():
-        for at in np.flatnonzero(unknown & _choosing(model)[model.pair_state])[:1]:
+        for at in np.flatnonzero(unknown & choosing_states(model)[model.pair_state])[:1]:
             raise InputError(f"{pair_place(model, at)}: the value is missing or not finite. Give a number.")
     return np.where(unknown, 0, values)
 
 
-def _choosing(model: Model) -> Mask:
+def choosing_states(model: Model) -> Mask:
     """The states that are not declared terminal, and that some action can leave."""
     where = (np.arange(len(model.pair_state)), model.pair_state)
     leaves = model.moves[where] + model.endings[where] < 1 - EXACT
@@ -112,7 +112,7 @@ def _row_by_row(rows: Any, states: Ints, model: Model, choices: bool) -> Entries
             entries.extend((state, *entry) for entry in _row(row, model, choices))
         except InputError:
             # Solvers put -1, null or anything else where there is nothing to choose.
-            choosing = _choosing(model) if choosing is None else choosing
+            choosing = choosing_states(model) if choosing is None else choosing
             if choosing[state]:
                 with about(f"state {model.states[state]}"):
                     raise

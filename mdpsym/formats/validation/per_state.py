@@ -10,7 +10,7 @@ from mdpsym.errors import InputError
 from mdpsym.formats.labels import label, match_labels, position, positions
 from mdpsym.formats.raw import Labelled
 from mdpsym.formats.validation.rows import EXACT, ROUNDED, improper
-from mdpsym.formats.values import floats, quoted, shape_text
+from mdpsym.formats.values import about, as_numpy, floats, numeric, quoted, shape_text
 from mdpsym.limits import require_memory
 from mdpsym.model.names import Names
 
@@ -39,12 +39,56 @@ def by_state(value: Any, states: Names, missing: float = np.nan) -> Floats:
     return result
 
 
-def finite_by_state(value: Any, states: Names) -> Floats:
+def finite_by_state(value: Any, states: Names, ignored: Mask | None = None) -> Floats:
+    """[state][column]. The `ignored` states may have gaps, which become zeros."""
     table = by_state(value, states)
-    for state, column in np.argwhere(~np.isfinite(table))[:1]:
-        found = "missing or nan" if np.isnan(table[state, column]) else table[state, column]
-        raise InputError(f"state {states[int(state)]}: a value is {found}. Give a finite number.")
+    if ignored is not None:
+        table = np.where(ignored[:, None] & ~np.isfinite(table), 0, table)
+    _require_finite(table, states)
     return table
+
+
+def _require_finite(table: Any, states: Names) -> None:
+    # The extremes show a gap without a second array of the table's size.
+    if np.isfinite(table.min()) and np.isfinite(table.max()):
+        return
+    place = tuple(np.argwhere(~np.isfinite(table))[0])
+    found = "missing or nan" if np.isnan(table[place]) else table[place]
+    raise InputError(f"state {states[int(place[0])]}: a value is {found}. Give a finite number.")
+
+
+def to_observations(value: Any, states: Names) -> Any:
+    """[state][…], in any shape and in their own type of number."""
+    if isinstance(value, Mapping):
+        value = Labelled(list(value.values()), [label(key) for key in value])
+    table = value if isinstance(value, Labelled) else Labelled(value)
+    array = numeric(table.values)
+    if not array.ndim or not array.size:
+        raise InputError(f"its shape is {shape_text(array.shape)}. Give an observation for each state.")
+    rows = _each_state(table.rows, len(array), states)
+    array = array if table.rows is None else array[rows]
+    _require_finite(array, states)
+    return array
+
+
+def to_kernel(value: Any, states: Names) -> Floats:
+    """[state][state]. Where only one axis has labels, the other is in the same order."""
+    table = value if isinstance(value, Labelled) else Labelled(value)
+    kernel = floats(table.values)
+    if kernel.ndim != 2 or len(kernel) != kernel.shape[1]:
+        wanted = shape_text((len(states),) * 2)
+        raise InputError(f"its shape is {shape_text(kernel.shape)}. Give [state][state] ({wanted}).")
+    rows = _each_state(table.rows or table.columns, len(kernel), states)
+    columns = _each_state(table.columns or table.rows, len(kernel), states)
+    kernel = kernel[np.ix_(rows, columns)] if table.rows or table.columns else kernel
+    _require_finite(kernel, states)
+    return kernel
+
+
+def _each_state(labels: list[str] | None, count: int, states: Names) -> Ints:
+    """For each state, its place among `count` rows, which must cover them all."""
+    match_labels(None, count, states, states.noun)
+    return np.argsort(match_labels(labels, count, states, states.noun))
 
 
 def _amounts(value: Any, states: Names) -> Floats:
@@ -85,6 +129,7 @@ def to_start(value: Any, states: Names) -> Floats:
 
 def to_terminal(value: Any, states: Names) -> Mask:
     """The mask of a list of states, or of a mask."""
+    value = as_numpy(value)
     value = value.tolist() if isinstance(value, np.ndarray) else value
     value = [value] if is_single(value) else value
     if not isinstance(value, list | tuple | set | frozenset | range):
@@ -108,9 +153,29 @@ def to_grid(value: Any, states: Names) -> Ints:
     return cells.astype(np.int64)
 
 
-def to_vectors(value: Any, states: Names) -> Floats:
+def to_vectors(value: Any, states: Names, ignored: Mask | None = None) -> Floats:
     """[vector][state] from one vector or one a row. Labelled tables come with a state in each row."""
     if not isinstance(value, Mapping | Labelled):
         value = states.gathered(floats(value), -2)
         value = value if value.shape == (len(states), 1) or value.ndim != 2 else value.T
-    return np.ascontiguousarray(finite_by_state(value, states).T)
+    return np.ascontiguousarray(finite_by_state(value, states, ignored).T)
+
+
+def terminal_option(value: Any, states: Names) -> Mask:
+    """The mask of the states that --terminal names: `A,B`, `none` or a sequence of states."""
+    if isinstance(value, str) and states.find(value) is None:
+        value = [] if value.strip().lower() == "none" else _split_names(value, states)
+    with about("terminal"):
+        return to_terminal(value, states)
+
+
+def _split_names(text: str, states: Names) -> list[str]:
+    """Split at the commas, but not at those within a name such as `(1,2)`."""
+    parts, names = text.split(","), []
+    most = 1 + max((name.count(",") for name in states.labels or ()), default=0)
+    while parts:
+        joined = [",".join(parts[:count]).strip() for count in range(1, min(most, len(parts)) + 1)]
+        count = max((i for i, name in enumerate(joined) if states.find(name) is not None), default=0)
+        names.append(joined[count])
+        del parts[: count + 1]
+    return [name for name in names if name]
