@@ -17,7 +17,7 @@ def schema(
 
     Example: mdpsym schema model > mdp.schema.json
     """
-    from mdpsym.formats import model_schema
+    from mdpsym.formats.schema import model_schema
     from mdpsym.render.schema import report_schema
 
     schemas = {"model": model_schema(), "report": report_schema()}
