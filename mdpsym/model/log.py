@@ -28,4 +28,6 @@ class Log:
     value: Floats | None = None
     states: Names | None = None
     actions: Names | None = None
+    # The steps after which an episode was cut, where the source says so.
+    time_limit: int | None = None
     notes: tuple[Note, ...] = ()

@@ -1,64 +1,74 @@
-"""A log of experience: its episodes, its start, and how much evidence it holds."""
+"""A log's episodes: where they begin, which of them end, and which were cut."""
 
-from dataclasses import replace
+from dataclasses import dataclass
 
 import numpy as np
-import scipy.sparse as sp
 
 from mdpsym.arrays import Floats, Ints, Mask
-from mdpsym.errors import InputError, Note, counted
-from mdpsym.formats.raw import Listed, RawModel
-from mdpsym.formats.validation.listed import select
 from mdpsym.model.log import Log
-from mdpsym.model.names import Names
 
-# With fewer visits than this, a frequency's standard error can exceed 0.15.
-_THIN = 10
-
-
-def draft_of_log(log: Log) -> RawModel:
-    """A draft whose transitions are the logged steps."""
-    steps = Listed(log.obs, log.action, log.next_obs, np.ones(len(log.obs)), log.reward, log.done)
-    states = log.states
-    assert states is not None
-    done = np.zeros(len(steps.state), bool) if steps.done is None else steps.done
-    begins = _beginnings(steps, done, log)
-    notes = list(log.notes)
-    if begins is None:
-        message = (
-            "The rows do not follow one another, so the log gives no start and no episodes. "
-            "Sort them by episode and step, or give --start."
-        )
-        notes.append(Note("log-unordered", message))
-    start = None if begins is None else np.bincount(steps.state[begins], minlength=len(states))
-    episode = None if begins is None else np.cumsum(begins) - 1
-
-    keep = _with_sequel(steps, done, len(states))
-    if not keep.all():
-        if not keep.any():
-            raise InputError(
-                "no step ends an episode or returns to a state. Add a `done` column, or more steps."
-            )
-        message = (
-            f"Dropped {counted(np.count_nonzero(~keep), 'unfinished step')} into states that are never left, "
-            f"such as {states[int(steps.next[~keep][-1])]}. If they end an episode, mark them in a `done` "
-            "column."
-        )
-        notes.append(Note("log-dropped-steps", message))
-        steps, states, remaining = _without(steps, keep, states)
-        if start is not None and episode is not None:
-            start, episode = start[remaining], np.unique(episode[keep], return_inverse=True)[1]
-    if start is not None:
-        start = start * (np.bincount(steps.state, minlength=len(states)) > 0)
-    notes.append(_evidence(steps, states, episode))
-    shares = start / start.sum() if start is not None and start.any() else None
-    return RawModel(steps, states, log.actions, start=shares, logged=True, episode=episode, notes=notes)
+# One or two episodes may be cut in the same new state by chance. More have reached an end.
+_ENTRIES_OF_AN_END = 3
 
 
-def _beginnings(steps: Listed, done: Mask, log: Log) -> Mask | None:
-    """The steps that begin an episode, or None if the rows are not in the order they were taken."""
-    truncated = log.truncated
-    stops = done if truncated is None else done | truncated
+@dataclass(frozen=True, eq=False)
+class Episodes:
+    # The steps that end an episode, whether or not the log marks them.
+    done: Mask
+    # The steps that begin one. None if the rows are not in the order in which they were taken.
+    begins: Mask | None
+    # The length of the longest episode, if episodes were cut.
+    time_limit: int | None
+
+
+def episodes_of(log: Log, terminal: Mask | None, binned: bool) -> Episodes:
+    """The episodes of a log with numbered states. `terminal` marks the states that the user named."""
+    nowhere = np.zeros(len(log.obs), bool)
+    done = nowhere if log.done is None else log.done
+    truncated = nowhere if log.truncated is None else log.truncated
+    if terminal is not None:
+        done = done | np.append(terminal, False)[log.next_obs]
+    elif not binned:
+        done = done | _unmarked_endings(log, done, truncated)
+    begins = _beginnings(log, done | truncated | (log.next_obs < 0))
+    if begins is None or log.time_limit is not None:
+        return Episodes(done, begins, log.time_limit)
+    firsts = np.flatnonzero(begins)
+    lengths = np.diff(firsts, append=len(begins))
+    # The last episode stops with the log, which is no time limit.
+    lasts = firsts[1:] - 1
+    cut = ~done[lasts]
+    at_one_length = np.count_nonzero(cut) > 1 and (lengths[:-1][cut] == lengths.max()).all()
+    limited = at_one_length or (cut if binned else cut & truncated[lasts]).any()
+    return Episodes(done, begins, int(lengths.max()) if limited else None)
+
+
+def _unmarked_endings(log: Log, done: Mask, truncated: Mask) -> Mask:
+    """The steps into a state that is never left, where that is an ending rather than a cut.
+
+    It is one if most episodes stop that way, or if the log marks no endings and several stop in that state.
+    """
+    assert log.states is not None
+    blank = (log.next_obs < 0) & ~done
+    never_left = np.bincount(log.obs[~blank], minlength=len(log.states)) == 0
+    # A row with a blank `next` only shows where its episode stopped, and says whether it was cut there.
+    cut = truncated | np.append((truncated & blank)[1:], False)
+    enters: Mask = np.append(never_left, False)[log.next_obs] & ~done & ~cut
+    if not enters.any():
+        return enters
+    stops = done | truncated | blank | enters
+    if log.episode is not None:
+        stops[:-1] |= log.episode[1:] != log.episode[:-1]
+    stops &= ~(blank & np.append(False, enters[:-1]))
+    entries = np.bincount(log.next_obs[enters], minlength=len(log.states))[log.next_obs]
+    repeated = enters & (entries > 1)
+    if np.count_nonzero(repeated) > np.count_nonzero(stops) / 2:
+        # A state that only the log's last step enters may just be where the log stops.
+        return np.append(enters[:-1], repeated[-1])
+    return np.asarray(enters & (entries >= _ENTRIES_OF_AN_END) & (not done.any()))
+
+
+def _beginnings(log: Log, stops: Mask) -> Mask | None:
     begins = np.concatenate([[True], stops[:-1]])
     if (episode := log.episode) is not None:
         begins[1:] = episode[1:] != episode[:-1]
@@ -70,54 +80,10 @@ def _beginnings(steps: Listed, done: Mask, log: Log) -> Mask | None:
             log.step is not None and _resumes(log.step, first[order], again)
         ):
             return None
-    follows = begins[1:] | stops[:-1] | (steps.state[1:] == steps.next[:-1])
+    follows = begins[1:] | stops[:-1] | (log.obs[1:] == log.next_obs[:-1])
     return begins if follows.all() else None
 
 
 def _resumes(step: Floats, first: Ints, again: Ints) -> bool:
     """Whether an episode number comes back at another step than it first began with."""
     return bool((np.nan_to_num(step[first[again]]) != np.nan_to_num(step[first[again + 1]])).any())
-
-
-def _with_sequel(steps: Listed, done: Mask, count: int) -> Mask:
-    """The steps that end an episode or reach a state that is left. Dropping one can strand another."""
-    keep = np.ones(len(done), bool)
-    exits = np.bincount(steps.state, minlength=count)
-    unfinished = np.flatnonzero(~done)
-    stranded = np.unique(steps.next[unfinished[exits[steps.next[unfinished]] == 0]]).tolist()
-    if stranded:
-        entries = sp.csr_array(
-            (keep[unfinished], (steps.next[unfinished], unfinished)), shape=(count, len(done))
-        )
-    while stranded:
-        state = stranded.pop()
-        for step in entries.indices[entries.indptr[state] : entries.indptr[state + 1]].tolist():
-            keep[step] = False
-            exits[source := steps.state[step]] -= 1
-            if not exits[source]:
-                stranded.append(source)
-    return keep
-
-
-def _without(steps: Listed, keep: Mask, states: Names) -> tuple[Listed, Names, Ints]:
-    """The kept steps, and the states that they name: one left behind would pass for a terminal state."""
-    steps = select(steps, keep)
-    named = np.bincount(np.concatenate([steps.state, steps.next[steps.next >= 0]]), minlength=len(states)) > 0
-    remaining, moved = np.flatnonzero(named), np.append(np.cumsum(named) - 1, -1)
-    if not named.all():
-        states = Names(len(remaining), tuple(states[index] for index in remaining.tolist()))
-    return replace(steps, state=moved[steps.state], next=moved[steps.next]), states, remaining
-
-
-def _evidence(steps: Listed, states: Names, episode: Ints | None) -> Note:
-    visits = np.bincount(steps.state)
-    left = np.flatnonzero(visits)
-    rarest = int(left[np.argmin(visits[left])])
-    episodes = "" if episode is None else f" in {counted(episode[-1] + 1, 'episode')}"
-    thin = np.count_nonzero(visits[left] < _THIN)
-    return Note(
-        "log-evidence",
-        f"Estimated from {len(steps.state):,} logged steps{episodes}. "
-        + f"{thin:,} of {len(left):,} states were left fewer than {_THIN} times. " * bool(thin)
-        + f"The rarest state, {states[rarest]}, was left {counted(visits[rarest], 'time')}.",
-    )

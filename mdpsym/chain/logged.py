@@ -1,0 +1,73 @@
+"""What a log shows by itself: the policy that was followed, the start, and the time spent in each state."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from mdpsym.arrays import Floats, Ints
+from mdpsym.chain.occupancy import Occupancy, episodic
+from mdpsym.chain.process import Process
+from mdpsym.linalg.extended_float import ExtendedFloat
+from mdpsym.model import Experience, Model, policies
+
+# Frequencies that were stored, or rescaled to sum to 1, differ from the counted ones by rounding.
+_SAME = 1e-12
+
+
+@dataclass(frozen=True, eq=False)
+class Logged:
+    """The frequencies in a model's log, to tell which parts of a problem were estimated from it."""
+
+    model: Model
+    steps: Experience
+
+    @staticmethod
+    def of(model: Model) -> "Logged | None":
+        return None if model.experience is None else Logged(model, model.experience)
+
+    @cached_property
+    def tries(self) -> Floats:
+        """How often each state-action pair was tried."""
+        return np.bincount(self.steps.pair, minlength=len(self.model.pair_state)).astype(float)
+
+    @cached_property
+    def firsts(self) -> Ints:
+        """The first step of each episode."""
+        episode = self.steps.episode
+        return np.zeros(0, np.int64) if episode is None else np.flatnonzero(np.diff(episode, prepend=-1))
+
+    def gives_policy(self, policy: Floats) -> bool:
+        return _proportional(policy, policies.in_proportion(self.model, self.tries))
+
+    @cached_property
+    def gives_start(self) -> bool:
+        starts = np.bincount(self.steps.state[self.firsts], minlength=len(self.model.states))
+        return _proportional(self.model.start, starts.astype(float))
+
+    @cached_property
+    def gives_weights(self) -> bool:
+        return _proportional(self.model.weights, policies.state_sums(self.model, self.tries))
+
+    def visits(self, process: Process, policy: Floats) -> Occupancy | None:
+        """μ under a time limit, as the share of the logged steps. None unless the log shows that very run.
+
+        Counting needs no Markov property, which bins and partial observations lack.
+        """
+        same_limit = self.steps.time_limit is not None and self.model.time_limit == self.steps.time_limit
+        if not (same_limit and len(self.firsts) > 1 and self.gives_start and self.gives_policy(policy)):
+            return None
+        if self.steps.done[self.firsts[1:] - 1].all():
+            # No episode was cut. This μ is the same count, with the log's last episode brought to its end.
+            assert self.model.start is not None
+            start = process.on_nodes(self.model.start)
+            return episodic(process, start, process.graph.reached_from(start > 0))
+        counts = process.on_nodes(policies.state_sums(self.model, self.tries))
+        nodes = np.flatnonzero(counts)
+        return Occupancy(nodes, ExtendedFloat.of(counts[nodes]).normalized())
+
+
+def _proportional(given: Floats | None, counted: Floats) -> bool:
+    if given is None or not counted.any():
+        return False
+    return np.allclose(given / given.sum(), counted / counted.sum(), rtol=_SAME, atol=0)

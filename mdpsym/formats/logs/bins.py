@@ -1,0 +1,94 @@
+"""Continuous observations as states: the cells of an even grid over the values that the log shows."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from mdpsym.arrays import Floats, Ints, Mask
+from mdpsym.errors import InputError, counted
+from mdpsym.formats.logs.observations import MONITOR_ADVICE, number_rows, require_few_axes
+from mdpsym.model.names import Names
+
+# The grid leaves out this share of the values at each end of an axis. They join the outermost bins.
+_TAIL = 0.001
+# The default is the finest of these that leaves enough steps to a bin, and few enough bins for every figure.
+_DEFAULTS = (2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64)
+_STEPS_TO_A_BIN, _MOST_BINS = 100, 500
+# A chain of fewer bins is aligned almost whatever the dynamics, so it would give an empty pass.
+_FEWEST_BINS = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """The bins that hold an observation, and the bin of each step's start and end: −1 for none."""
+
+    names: Names
+    state: Ints
+    next: Ints
+    # [bin][axis]: its place along each axis, and the mean of the observations in it.
+    places: Ints
+    means: Floats
+
+
+class Points:
+    """A log's continuous observations, ready to be binned at any resolution."""
+
+    def __init__(self, obs: Floats, next_obs: Floats, done: Mask | None) -> None:
+        require_few_axes(obs.shape[1])
+        for step in np.flatnonzero(~np.isfinite(obs).all(axis=1))[:1]:
+            raise InputError(f"step {step + 1:,}: the observation is blank or not finite. Fill it in.")
+        self.steps, self.axes = obs.shape
+        # TD never looks at the observation after an ending, so that one needs no bin.
+        self.goes_on = np.isfinite(next_obs).all(axis=1) & (True if done is None else ~done)
+        self.values = np.concatenate([obs, next_obs[self.goes_on]], dtype=float)
+
+    @cached_property
+    def _range(self) -> tuple[Floats, Floats]:
+        """Where each axis begins, and how long it is."""
+        obs = self.values[: self.steps]
+        low, high = np.quantile(obs, [_TAIL, 1 - _TAIL], axis=0)
+        low, high = np.where(low < high, (low, high), (obs.min(axis=0), obs.max(axis=0)))
+        return low, high - low
+
+    @cached_property
+    def _fractions(self) -> Floats:
+        low, length = self._range
+        return np.asarray((self.values - low) / np.where(length > 0, length, np.inf))
+
+    def _places(self, bins: int) -> Ints:
+        return np.asarray(np.clip(self._fractions * bins, 0, bins - 1), dtype=np.int64)
+
+    def default_bins(self) -> int:
+        """The most bins an axis that the steps can fill."""
+        chosen = None
+        for bins in _DEFAULTS:
+            occupied = len(number_rows(self._places(bins)[: self.steps])[0])
+            if occupied * _STEPS_TO_A_BIN > self.steps or (chosen and occupied > _MOST_BINS):
+                break
+            if occupied >= _FEWEST_BINS:
+                chosen = bins
+        if chosen is None:
+            raise InputError(
+                f"its observations are continuous, and {counted(self.steps, 'step')} cannot fill enough "
+                f"bins for a verdict. Take more steps, or choose the bins with --bins K. {MONITOR_ADVICE}"
+            )
+        return chosen
+
+    def cells(self, bins: int) -> Cells:
+        places = self._places(bins)
+        chosen, cell = number_rows(places)
+        after = np.full(self.steps, -1)
+        after[self.goes_on] = cell[self.steps :]
+        sums = np.column_stack([np.bincount(cell, axis) for axis in self.values.T])
+        means = sums / np.bincount(cell)[:, None]
+        return Cells(self._names(places[chosen], bins), cell[: self.steps], after, places[chosen], means)
+
+    def _names(self, places: Ints, bins: int) -> Names:
+        """Each bin's centre, with enough decimals to tell it from its neighbours'."""
+        low, length = self._range
+        width = length / bins
+        decimals = np.maximum(0, 1 - np.floor(np.log10(np.where(width > 0, width, 1)))).astype(int)
+        layout = ", ".join(f"{{:z.{count}f}}" for count in decimals)
+        layout = layout if self.axes == 1 else f"({layout})"
+        return Names(len(places), tuple(layout.format(*at) for at in (low + (places + 0.5) * width).tolist()))

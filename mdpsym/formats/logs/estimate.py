@@ -1,0 +1,137 @@
+"""The model that a log with numbered states suggests: observed frequencies, and mean rewards."""
+
+from dataclasses import replace
+
+import numpy as np
+import scipy.sparse as sp
+
+from mdpsym.arrays import Ints, Mask
+from mdpsym.errors import InputError, Note, counted
+from mdpsym.formats.logs.episodes import Episodes, episodes_of
+from mdpsym.formats.raw import Listed, RawModel
+from mdpsym.formats.validation.build import build_model
+from mdpsym.formats.validation.listed import select
+from mdpsym.linalg.graph import Graph
+from mdpsym.model import Model
+from mdpsym.model.log import Log
+from mdpsym.model.names import Names
+from mdpsym.options import Options
+
+# With fewer visits than this, a frequency's standard error can exceed 0.15.
+_THIN = 10
+
+
+def estimated_model(
+    log: Log, source: str, options: Options, terminal: Mask | None = None, *, binned: bool = False
+) -> tuple[Model, Ints]:
+    """The model, and which of the log's states it keeps. `terminal` marks those that the user named."""
+    assert log.states is not None
+    episodes = episodes_of(log, terminal, binned)
+    target = _targets(log, episodes.done, terminal)
+    steps = Listed(log.obs, log.action, target, np.ones(len(target)), log.reward, episodes.done)
+    keep = _finished(steps, len(log.states))
+    notes = [*log.notes, *_notes(log, episodes, keep, named=terminal is not None)]
+    steps, states, kept = _renumbered(steps if keep.all() else select(steps, keep), log.states, terminal)
+    start = episode = None
+    if episodes.begins is not None:
+        begins = np.diff(np.cumsum(episodes.begins)[keep], prepend=0) > 0
+        episode = np.cumsum(begins, dtype=np.int64) - 1
+        start = np.bincount(steps.state[begins], minlength=len(states)) / np.count_nonzero(begins)
+    notes.append(_evidence(steps, states, episode))
+    raw = RawModel(steps, states, log.actions, start=start, logged=True, episode=episode, notes=notes)
+    model = build_model(raw, source, options)
+    assert model.experience is not None
+    experience = replace(model.experience, time_limit=episodes.time_limit)
+    return replace(model, experience=experience, time_limit=episodes.time_limit), kept
+
+
+def _targets(log: Log, done: Mask, terminal: Mask | None) -> Ints:
+    """Each step's next state, but −1 for an ending that would make the wrong states look terminal."""
+    assert log.states is not None
+    if terminal is not None:
+        is_terminal = terminal
+    else:
+        # Blackjack's `stick` ends an episode where it stands, and TD still learns that state's value.
+        entered = log.next_obs[done & (log.next_obs != log.obs) & (log.next_obs >= 0)]
+        is_terminal = np.bincount(entered, minlength=len(log.states)) > 0
+    return np.where(done & ~is_terminal[log.next_obs], -1, log.next_obs)
+
+
+def _finished(steps: Listed, count: int) -> Mask:
+    """The steps that lead to an ending, or to states among which the log goes round.
+
+    The rest are the last steps of episodes that were cut where the log had not been before.
+    """
+    assert steps.done is not None
+    moves = ~steps.done & (steps.next >= 0)
+    source, target = steps.state[moves], steps.next[moves]
+    graph = Graph(sp.csr_array((np.ones(len(source)), (source, target)), shape=(count, count)))
+    classes, member = graph.components
+    inside = member[source] == member[target]
+    rounds = np.bincount(member[source[inside]], minlength=classes)
+    entries = np.bincount(member[target[~inside]], minlength=classes)
+    # One episode that lingers a few steps before it is cut does not show a trap.
+    glimpsed = (entries == 1) & (rounds < min(_THIN, len(moves) / 100))
+    known = ((rounds > 0) & ~glimpsed)[member] | (np.bincount(steps.state[steps.done], minlength=count) > 0)
+    return np.asarray(steps.done | (moves & graph.reaching(known)[steps.next]))
+
+
+def _renumbered(steps: Listed, states: Names, terminal: Mask | None) -> tuple[Listed, Names, Ints]:
+    """The steps among only the states that they name. Plain numbers all stay, to keep their positions."""
+    if states.labels is None and terminal is None:
+        return steps, states, np.arange(len(states))
+    named = np.zeros(len(states) + 1, bool)
+    named[steps.state] = named[steps.next] = True
+    named = named[:-1] if terminal is None else named[:-1] | terminal
+    kept, moved = np.flatnonzero(named), np.append(np.cumsum(named) - 1, -1)
+    if named.all():
+        return steps, states, kept
+    states = Names(len(kept), tuple(states[index] for index in kept.tolist()))
+    return replace(steps, state=moved[steps.state], next=moved[steps.next]), states, kept
+
+
+def _notes(log: Log, episodes: Episodes, keep: Mask, named: bool) -> list[Note]:
+    """What was inferred or dropped. Refuses a log of which most would be dropped."""
+    assert log.states is not None
+    notes = []
+    if episodes.begins is None:
+        message = (
+            "The rows do not follow one another, so the log gives no start and no episodes. "
+            "Sort them by episode and step, or give --start."
+        )
+        notes.append(Note("log-unordered", message))
+    inferred = episodes.done if log.done is None else episodes.done & ~log.done
+    if inferred.any() and not named:
+        ends = log.states.listing(np.unique(log.next_obs[inferred]).tolist())
+        message = f"Episodes stop in states that are never left ({ends}), so those count as terminal."
+        notes.append(Note("log-endings", f"{message} --terminal names others."))
+    if blanks := np.count_nonzero(~keep & (log.next_obs < 0)):
+        notes.append(Note("log-blank-next", f"Dropped {counted(blanks, 'step')} with a blank next state."))
+    stranded = log.next_obs[~keep & (log.next_obs >= 0)]
+    if not keep.any() and not len(stranded):
+        raise InputError("no step has a next state or ends an episode. Fill in `next`.")
+    if len(stranded):
+        dropped = f"{counted(len(stranded), 'unfinished step')} into states that are never left"
+        example = f"such as {log.states[int(stranded[-1])]}"
+        remedy = "Add a `done` column or give --terminal if they end an episode."
+        if len(stranded) > np.count_nonzero(keep):
+            raise InputError(
+                f"most of the log is {dropped}, {example}. {remedy} Otherwise its states hardly repeat: "
+                "take more steps, or put them into bins."
+            )
+        notes.append(Note("log-dropped-steps", f"Dropped {dropped}, {example}. {remedy}"))
+    return notes
+
+
+def _evidence(steps: Listed, states: Names, episode: Ints | None) -> Note:
+    visits = np.bincount(steps.state)
+    left = np.flatnonzero(visits)
+    rarest = int(left[np.argmin(visits[left])])
+    episodes = "" if episode is None else f" in {counted(episode[-1] + 1, 'episode')}"
+    thin = np.count_nonzero(visits[left] < _THIN)
+    return Note(
+        "log-evidence",
+        f"Estimated from {len(steps.state):,} logged steps{episodes}. "
+        + f"{thin:,} of {len(left):,} states were left fewer than {_THIN} times. " * bool(thin)
+        + f"The rarest state, {states[rarest]}, was left {counted(visits[rarest], 'time')}.",
+    )

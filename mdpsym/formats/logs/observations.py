@@ -1,0 +1,172 @@
+"""From a log's observations and actions, which may be arrays of any shape, to numbered states and actions."""
+
+import math
+import re
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from mdpsym.arrays import Floats, Ints, Mask
+from mdpsym.errors import InputError, Note
+from mdpsym.formats.labels import index_labels
+from mdpsym.model.log import Log
+from mdpsym.model.names import Names
+
+# Even two bins on each of this many axes make a thousand states.
+MOST_AXES = 10
+MONITOR_ADVICE = "Watch a network's TD with mdpsym.Monitor, which needs no bins."
+# Numbers that are not whole are labels if there are only this many, or each comes back so often on average.
+_FEW_LABELS, _LEAST_REPEATS = 20, 5
+_PUNCTUATION = str.maketrans("[](),;", "      ")
+_DECIMAL = re.compile(r"[0-9]\.[0-9]*[1-9]")
+
+
+def require_few_axes(axes: int) -> None:
+    """Refuse observations that no grid of bins could cover."""
+    if axes > MOST_AXES:
+        raise InputError(
+            f"its observations have {axes:,} axes, too many for bins (the limit is {MOST_AXES}). "
+            + MONITOR_ADVICE
+        )
+
+
+def continuous_observations(log: Log, bins_given: bool) -> tuple[Floats, Floats] | None:
+    """`obs` and `next_obs` as [step][axis], with NaN for a blank. None if they are states as they stand."""
+    if log.states is not None:
+        numbers = _as_numbers(log.states) if bins_given or _hardly_repeat(len(log.states), log) else None
+        if numbers is None:
+            return None
+        numbers = np.vstack([numbers, np.full(numbers.shape[1], np.nan)])
+        return numbers[log.obs], numbers[log.next_obs]
+    obs = _rows(log.obs)
+    if obs.dtype.kind == "f" and (bins_given or _are_continuous(obs, log)):
+        return obs, _rows(log.next_obs)
+    return None
+
+
+def with_discrete_states(log: Log) -> tuple[Log, Any]:
+    """The log with a state for each distinct observation, and those observations if they are numbers."""
+    if log.states is not None:
+        return log, None
+    obs, after = np.asarray(log.obs), np.asarray(log.next_obs)
+    known = ~_blank(_rows(after))
+    for step in np.flatnonzero(_blank(_rows(obs)))[:1]:
+        raise InputError(f"step {step + 1:,}: the observation is blank or not finite. Fill it in.")
+    # Each `obs` comes before its `next_obs`, as text is numbered in order of first appearance.
+    present = np.column_stack([np.ones_like(known), known]).ravel()
+    seen = np.stack([obs, after], axis=1).reshape(-1, *obs.shape[1:])
+    states, found, distinct = _numbered(seen if present.all() else seen[present], "state")
+    if (axes := _rows(obs).shape[1]) > MOST_AXES and _hardly_repeat(len(states), log):
+        raise InputError(
+            f"its observations hardly repeat ({len(states):,} in {len(obs):,} steps), and their {axes:,} "
+            f"axes are too many for bins. {MONITOR_ADVICE}"
+        )
+    positions = np.full(len(present), -1)
+    positions[present] = found
+    log = replace(log, obs=positions[0::2].copy(), next_obs=positions[1::2].copy(), states=states)
+    return log, distinct if distinct.dtype.kind in "biuf" else None
+
+
+def with_discrete_actions(log: Log) -> Log:
+    """The log with numbered actions. Continuous ones are pooled, which keeps the logged policy's chain."""
+    single = replace(log, action=np.zeros(len(log.obs), np.int64), actions=Names(1))
+    if log.action is None:
+        return single
+    if log.actions is not None:
+        if not _hardly_repeat(len(log.actions), log) or _as_numbers(log.actions) is None:
+            return log
+    elif (rows := _rows(log.action)).dtype.kind != "f" or not _are_continuous(rows, log):
+        for step in np.flatnonzero(_blank(rows))[:1]:
+            raise InputError(f"step {step + 1:,}: the action is blank or not finite. Fill it in.")
+        actions, found, _ = _numbered(rows, "action")
+        return replace(log, action=found, actions=actions)
+    message = "The actions are continuous, so they count as one: only the logged policy can be analysed."
+    return replace(single, notes=(*log.notes, Note("log-pooled-actions", message)))
+
+
+def number_rows(rows: Ints) -> tuple[Ints, Ints]:
+    """One position of each distinct row, in the rows' sorted order, and the number of every row."""
+    low, high = rows.min(axis=0).tolist(), rows.max(axis=0).tolist()
+    spans = [top - bottom + 1 for bottom, top in zip(low, high, strict=True)]
+    if rows.shape[1] > MOST_AXES or math.prod(spans) >= 2**62:
+        return _number_by_bytes(rows)
+    keys = np.ravel_multi_index(tuple(rows.T.astype(np.int64) - np.array(low)[:, None]), spans)
+    distinct, numbers = np.unique(keys, return_inverse=True)
+    return _one_of_each(numbers, len(distinct)), numbers
+
+
+def _number_by_bytes(rows: Any) -> tuple[Ints, Ints]:
+    """As `number_rows`, for rows of any kind of number, in order of first appearance."""
+    known: dict[bytes, int] = {}
+    numbers = np.array([known.setdefault(row.tobytes(), len(known)) for row in rows])
+    return _one_of_each(numbers, len(known)), numbers
+
+
+def _one_of_each(numbers: Ints, count: int) -> Ints:
+    positions = np.zeros(count, np.int64)
+    positions[numbers] = np.arange(len(numbers))
+    return positions
+
+
+def _numbered(values: Any, kind: str) -> tuple[Names, Ints, Any]:
+    """The names of the distinct values, the position of each value among them, and the distinct values."""
+    rows = _rows(values)
+    if rows.dtype.kind in "biu":
+        chosen, numbers = number_rows(rows)
+    elif rows.dtype.kind == "f":
+        # Adding zero turns −0.0 into 0.0.
+        chosen, numbers = number_rows(rows.astype(np.int64)) if _whole(rows) else _number_by_bytes(rows + 0)
+    else:
+        texts = list(map(_name, rows.astype(str).tolist()))
+        names, numbers = index_labels(texts, kind)
+        return names, numbers, values[_one_of_each(numbers, len(names))]
+    if rows.shape[1] > MOST_AXES:
+        return Names(len(chosen)), numbers, values[chosen]
+    cells = [[text.removesuffix(".0") for text in row] for row in (rows[chosen] + 0).astype(str).tolist()]
+    return index_labels(list(map(_name, cells)), kind)[0], numbers, values[chosen]
+
+
+def _name(cells: list[str]) -> str:
+    return cells[0] if len(cells) == 1 else f"({', '.join(cells)})"
+
+
+def _rows(values: Any) -> Any:
+    return np.asarray(values).reshape(len(values), -1)
+
+
+def _blank(rows: Any) -> Mask:
+    if rows.dtype.kind == "f":
+        return np.asarray(~np.isfinite(rows).all(axis=1))
+    if rows.dtype.kind in "biu":
+        return np.zeros(len(rows), bool)
+    cells = rows.ravel().tolist()
+    blank = [not cell if isinstance(cell, str | None) else cell != cell for cell in cells]
+    return np.asarray(np.reshape(blank, rows.shape).any(axis=1))
+
+
+def _whole(rows: Floats) -> bool:
+    return bool((rows == np.rint(rows)).all() and abs(rows).max() < 2**53)
+
+
+def _hardly_repeat(distinct: int, log: Log) -> bool:
+    return distinct > max(_FEW_LABELS, len(log.obs) / _LEAST_REPEATS)
+
+
+def _are_continuous(rows: Floats, log: Log) -> bool:
+    """Whether the rows hold fractions and hardly repeat. Distinct rows differ in a random combination."""
+    if _whole(rows):
+        return False
+    mixture = np.random.default_rng(0).random(rows.shape[1])
+    return _hardly_repeat(len(np.unique(np.einsum("ij,j->i", rows, mixture))), log)
+
+
+def _as_numbers(names: Names) -> Floats | None:
+    """[label][axis], if the labels are numbers with fractions, such as `0.25` or `[0.25, -1.5]`."""
+    if names.labels is None or not _DECIMAL.search(text := "\n".join(names.labels)):
+        return None
+    try:
+        numbers = np.loadtxt(text.translate(_PUNCTUATION).split("\n"), ndmin=2, comments=None)
+    except ValueError:
+        return None
+    return numbers if len(numbers) == len(names) else None
