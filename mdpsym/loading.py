@@ -15,15 +15,19 @@ from mdpsym.chain.process import node_names
 from mdpsym.chain.terminals import terminal_states
 from mdpsym.errors import InputError, Note
 from mdpsym.model import Model, policies
-from mdpsym.options import DEFAULT_GAMMA, Options, Source, check_options
+from mdpsym.options import DEFAULT_GAMMA, Options, Source, check_options, flag, used
 from mdpsym.progress import working
 from mdpsym.results.document import Settings
 from mdpsym.tolerances import TIE
 
 
 def analysis_of(source: Source, options: Options) -> Analysis:
-    """The analysis of a model under these options."""
-    return Analysis(problem_from(source, options))
+    """The analysis of a model under these options. One that was kept is taken as it is."""
+    if not isinstance(source, Analysis):
+        return Analysis(problem_from(source, options))
+    for name in used(options):
+        raise InputError(f"An analysis has its options already. Give {flag(name)} when you prepare it.")
+    return source
 
 
 def problem_from(source: Source, options: Options) -> Problem:

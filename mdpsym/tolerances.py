@@ -13,7 +13,7 @@ EVERY_START_STATES = 200
 EXACT_MARGIN = 1e-6
 LARGE_MARGIN = 1e-3
 # Solves in single precision are accurate enough for that up to this condition number.
-ROUGH_CONDITION = 1500
+SINGLE_PRECISION_CONDITION = 1500
 # The chance that a random start hides a negative eigenvalue from a Lanczos run that says `aligned`.
 LANCZOS_CHANCE = 1e-12
 
@@ -26,6 +26,19 @@ ROUNDED_BALANCE = 1e-12
 ENTRY_ERROR = 64 * EPS
 # The same on large models, whose μ and solves may be iterative.
 LARGE_ENTRY_ERROR = 1e-11
+
+# Every entry of μ, and V beside its largest entry, is solved to this share.
+RELATIVE_SOLVE = 1e-10
+# Spectral norms are right to this share up to EXACT_STATES, and to LARGE_MARGIN above.
+DENSE_NORM = 1e-5
+# λ_min(M) is reported if four of its digits stand above the rounding of ‖M‖.
+EIGENVALUE_RESOLUTION = 1e4 * EPS
+# A rate Ė/E this far below the largest μ is lost in rounding.
+RESOLVED_RATE = 1e-12
+# States this far below the busiest change neither a rate that can be resolved nor a rise in finite time.
+NEGLIGIBLE_WEIGHT = 1e-24
+# A state with μt below this has not moved by time t. A peak's start holds only rounding there.
+STANDSTILL = 1e-10
 
 # Actions tie when their values differ by less than this share of the state's largest |Q|.
 TIE = 1e-9

@@ -1,11 +1,16 @@
+import logging
 import subprocess
 import sys
 
 import pytest
+import scipy.sparse as sp
 from hypothesis import HealthCheck, settings
 
-import mdpsym
-from mdpsym.linalg import matrices, structure
+from mdpsym.analysis.analysis import Analysis
+from mdpsym.loading import problem_from
+from mdpsym.solvers.choice import SolverChoice
+from mdpsym.solvers.dense import DenseSolver
+from mdpsym.solvers.iterative import IterativeSolver
 
 settings.register_profile(
     "quick",
@@ -18,26 +23,37 @@ settings.register_profile(
 settings.load_profile("quick")
 
 
-def _treat_as_large(monkeypatch):
-    for function in ("analyze", "search", "score", "sweep"):
-        getattr(mdpsym, function)
-    for name, module in list(sys.modules.items()):
-        for limit in ("EXACT_STATES", "SMALL"):
-            if name.startswith(("mdpsym.analysis", "mdpsym.chain", "mdpsym.linalg")) and hasattr(
-                module, limit
-            ):
-                monkeypatch.setattr(module, limit, 0)
-    monkeypatch.setattr(matrices, "_SPARSE_SHARE", 2)
+# For each route: the choice of solver, the solver that must then run, and what it must never log.
+ROUTES = {
+    "small": (SolverChoice.BY_SIZE, DenseSolver, "Lanczos"),
+    "large dense": (SolverChoice.LARGE_DENSE, IterativeSolver, "S: sparse LU"),
+    "factored": (SolverChoice.FACTORED, IterativeSolver, "S: iteration, as"),
+    "iterative": (SolverChoice.ITERATIVE, IterativeSolver, "S: sparse LU"),
+}
 
 
-@pytest.fixture(params=["small", "factored", "iterative"])
-def route(request, monkeypatch):
-    """Send a small model down each route that a large one could take, where an oracle can still follow."""
-    if request.param != "small":
-        _treat_as_large(monkeypatch)
-    if request.param == "iterative":
-        monkeypatch.setattr(structure.Structure, "suits_factoring", False)
-    return request.param
+class Route:
+    """Prepares a small model for a solver that a large one could get, where an oracle can still follow."""
+
+    def __init__(self, name):
+        self.name, self.analyses = name, []
+
+    def __call__(self, model, **options):
+        self.analyses.append(Analysis(problem_from(model, options), ROUTES[self.name][0]))
+        return self.analyses[-1]
+
+
+@pytest.fixture(params=ROUTES)
+def route(request, caplog):
+    caplog.set_level(logging.INFO, "mdpsym")
+    yield (route := Route(request.param))
+    _, solver, never = ROUTES[route.name]
+    assert route.analyses, "the test did not send a model down the route"
+    for analysis in route.analyses:
+        if analysis.by_margin().definite:
+            assert isinstance(analysis.table, solver)
+            assert sp.issparse(analysis.chain.P) == (route.name in ("factored", "iterative"))
+    assert not [record for record in caplog.get_records("call") if never in record.message]
 
 
 @pytest.fixture

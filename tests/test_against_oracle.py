@@ -12,7 +12,7 @@ METHODS = [{}, {"lambda_": 0.2}, {"n_step": 2}]
 
 
 def assert_agrees(report, oracle, route):
-    loose = 1e-6 if route == "small" else 1e-3
+    loose = 1e-6 if route.name == "small" else 1e-3
     alignment, size = report.alignment, len(oracle.mu)
     assert report.vectors.mu[:size] == approx(floats(oracle.mu), rel=1e-10, abs=0)
     assert alignment.margin == approx(oracle.margin, rel=loose, abs=loose)
@@ -28,7 +28,7 @@ def assert_agrees(report, oracle, route):
         assert alignment.min_eigenvalue == approx(lowest, rel=1e-3)
     if oracle.margin < 0:
         assert report.witness.rate == approx(oracle.rate(report.vectors.witness[:size]), rel=1e-6)
-        assert report.witness.rate >= oracle.best_rate * (1 - 1e-6 if route == "small" else 1 / 3)
+        assert report.witness.rate >= oracle.best_rate * (1 - 1e-6 if route.name == "small" else 1 / 3)
         assert alignment.peak_rise == approx(oracle.rise(alignment.peak_time), rel=loose)
         for factor in (0.3, 0.9, 1.1, 3):
             assert oracle.rise(factor * alignment.peak_time) <= alignment.peak_rise * (1 + loose)
@@ -38,19 +38,19 @@ def assert_agrees(report, oracle, route):
 @pytest.mark.parametrize("seed", range(2))
 def test_episodic(route, method, seed):
     P, end, start = episodic(seed, size=11, stiffness=4)
-    report = mdpsym.analyze(as_model(P, end, start), **method)
+    report = mdpsym.analyze(route(as_model(P, end, start), **method))
     assert_agrees(report, Oracle(P, 0.99, end, start, **method), route)
 
 
 @pytest.mark.parametrize("stiffness", [2, 14])
 def test_continuing(route, stiffness):
     P = irreducible(stiffness, stiffness=stiffness)
-    assert_agrees(mdpsym.analyze(P, gamma=0.95), Oracle(P, 0.95), route)
+    assert_agrees(mdpsym.analyze(route(P, gamma=0.95)), Oracle(P, 0.95), route)
 
 
 def test_undiscounted(route):
     P, end, start = episodic(5)
-    assert_agrees(mdpsym.analyze(as_model(P, end, start), gamma=1), Oracle(P, 1, end, start), route)
+    assert_agrees(mdpsym.analyze(route(as_model(P, end, start), gamma=1)), Oracle(P, 1, end, start), route)
 
 
 @pytest.mark.parametrize("method", METHODS, ids=str)
@@ -59,7 +59,7 @@ def test_restart_from_many_states_to_many(route, method, share_that_ends):
     rng, size = np.random.default_rng(1), 10
     end = rng.uniform(0.01, 0.2, size) * (rng.random(size) < share_that_ends)
     P, start = np.roll(np.diag(1 - end), 1, axis=1), rng.dirichlet(np.ones(size))
-    report = mdpsym.analyze(as_model(P, end, start), episodes="continue", **method)
+    report = mdpsym.analyze(route(as_model(P, end, start), episodes="continue", **method))
     assert_agrees(report, Oracle(P, 0.99, end, start, restart=True, **method), route)
 
 
@@ -69,7 +69,7 @@ def test_a_hub(route, method):
     P = 0.9 * np.roll(np.eye(size), 1, axis=1)
     P[:, 0] += 0.1
     P[0] = np.random.default_rng(0).dirichlet(np.ones(size))
-    report = mdpsym.analyze(P, **method)
+    report = mdpsym.analyze(route(P, **method))
     mu = np.linalg.matrix_power(P, 2**12)[0]
     A = mu[:, None] * np.linalg.solve(
         np.eye(size) - 0.99 * method.get("lambda_", 0) * P, np.eye(size) - 0.99 * P
@@ -83,16 +83,16 @@ def test_a_hub(route, method):
 
 def test_given_weights(route):
     P, weights = irreducible(3), np.linspace(1, 2, 7)
-    report = mdpsym.analyze(P, gamma=0.6, weighting=weights)
+    report = mdpsym.analyze(route(P, gamma=0.6, weighting=weights))
     assert_agrees(report, Oracle(P, 0.6, weights=weights), route)
     assert least(Oracle(P, 0.999, weights=weights).S) < 0
-    assert mdpsym.analyze(P, gamma=0.999, weighting=weights).alignment.verdict == "indefinite"
+    assert mdpsym.analyze(route(P, gamma=0.999, weighting=weights)).alignment.verdict == "indefinite"
 
 
 def test_discounted_weighting(route):
     P, end, start = episodic(4)
     weights = np.linalg.solve((np.eye(len(P)) - 0.9 * P).T, start)
-    report = mdpsym.analyze(as_model(P, end, start), gamma=0.9, weighting="discounted")
+    report = mdpsym.analyze(route(as_model(P, end, start), gamma=0.9, weighting="discounted"))
     assert_agrees(report, Oracle(P, 0.9, end, start, weights=weights), route)
 
 
@@ -100,7 +100,7 @@ def test_a_rise_where_the_chain_almost_never_goes(route):
     P = np.roll(np.eye(13), 1, axis=1)
     P[0, :2] = 1 - 1e-40, 1e-40
     P[1:] = 0.9 * P[1:] + 0.1 * np.eye(13)[1:]
-    report, oracle = mdpsym.analyze(P, gamma=0.999), Oracle(P, 0.999)
+    report, oracle = mdpsym.analyze(route(P, gamma=0.999)), Oracle(P, 0.999)
     assert report.alignment.margin == approx(oracle.margin, rel=1e-3)
     assert oracle.rate(report.vectors.witness) > 0
     assert report.alignment.peak_rise == approx(1)
@@ -114,7 +114,8 @@ def test_a_margin_of_zero_is_undecided(route):
         aligned = Oracle(np.eye(6, k=1), middle, np.eye(6)[-1], np.eye(6)[0]).margin > 0
         low, high = (middle, high) if aligned else (low, middle)
     verdicts = [
-        mdpsym.analyze(line(6), start=0, gamma=low + shift).alignment.verdict for shift in (-1e-7, 0, 1e-7)
+        mdpsym.analyze(route(line(6), start=0, gamma=low + shift)).alignment.verdict
+        for shift in (-1e-7, 0, 1e-7)
     ]
     assert verdicts == ["aligned", "undecided", "can-rise"]
 

@@ -16,7 +16,7 @@ def codes(report):
 
 
 def test_an_absorbing_state_is_terminal_and_keeps_its_reward(route):
-    report = mdpsym.analyze({"transitions": line(2), "rewards": [0, 0, 1]}, start=0, gamma=0.5)
+    report = mdpsym.analyze(route({"transitions": line(2), "rewards": [0, 0, 1]}, start=0, gamma=0.5))
     assert (report.chain.analyzed, report.chain.terminal, report.settings.episodes) == (2, 1, "stop")
     assert report.vectors.value == approx([0.5, 1, 2])
 
@@ -33,7 +33,7 @@ def test_a_done_self_loop_entered_without_done_is_a_last_step():
 
 
 def test_a_tiny_way_out_is_still_a_way_out(route):
-    report = mdpsym.analyze(np.array([[1, 1e-20], [0.5, 0.5]]))
+    report = mdpsym.analyze(route(np.array([[1, 1e-20], [0.5, 0.5]])))
     assert (report.chain.terminal, report.vectors.mu[1]) == (0, approx(2e-20, abs=0))
 
 
@@ -46,7 +46,7 @@ def test_classes_are_weighted_by_the_chance_of_reaching_them(route):
     P = np.zeros((8, 8))
     P[0, [0, 1, 3]] = 0.6, 0.1, 0.3
     P[[1, 2, 3, 4, 5, 6, 7], [2, 1, 4, 5, 3, 7, 6]] = 1
-    report = mdpsym.analyze(P, start=0)
+    report = mdpsym.analyze(route(P, start=0))
     assert report.vectors.mu == approx([0, 1 / 8, 1 / 8, 1 / 4, 1 / 4, 1 / 4, 0, 0])
     assert list(vars(report.chain).values()) == [5, 0, 2, 1, 2, 6]
 
@@ -59,11 +59,11 @@ def test_a_wall_that_no_action_reaches_does_not_make_a_task_episodic():
 def test_a_policy_that_never_ends_is_undecided(route):
     steps = [step("a", "loop", "b"), step("b", "loop", "a"), step("b", "exit", "b", done=True)]
     model = {"transitions": steps, "start": "a", "policy": {"a": "loop", "b": "loop"}}
-    report = mdpsym.analyze(model)
+    report = mdpsym.analyze(route(model))
     assert (report.alignment.verdict, codes(report)) == ("undecided", ["never-ends"])
     assert "a, b" in report.notes[0].message
     for way_forward in ({"epsilon": 0.1}, {"weighting": "discounted"}):
-        assert mdpsym.analyze(model, **way_forward).chain.analyzed == 2
+        assert mdpsym.analyze(route(model, **way_forward)).chain.analyzed == 2
 
 
 def test_a_chain_that_settles_is_undecided():
@@ -91,7 +91,9 @@ def test_gamma_one_needs_an_end(options):
 def test_values_across_resets(route):
     P, end, start = episodic(3)
     rewards = np.arange(8.0)
-    report = mdpsym.analyze(as_model(P, end, start, rewards=np.append(rewards, 0)), episodes="continue")
+    report = mdpsym.analyze(
+        route(as_model(P, end, start, rewards=np.append(rewards, 0)), episodes="continue")
+    )
     expected = np.linalg.solve(np.eye(8) - 0.99 * (P + np.outer(end, start)), rewards)
     assert report.vectors.value[:8] == approx(expected)
 
@@ -113,7 +115,7 @@ def test_optimal_beats_every_policy(route, seed):
         np.linalg.solve(np.eye(4) - 0.99 * T[range(4), choice], R[range(4), choice])
         for choice in itertools.product(range(3), repeat=4)
     ]
-    report = mdpsym.analyze({"transitions": T, "rewards": R}, policy="optimal", axes="san")
+    report = mdpsym.analyze(route({"transitions": T, "rewards": R}, policy="optimal", axes="san"))
     assert report.vectors.value == approx(np.max(values, axis=0))
 
 
@@ -148,15 +150,17 @@ def test_policies_from_a_q_table(options, expected):
 def test_action_values_are_the_chain_of_pairs(route):
     (T, R), policy = random_mdp(1), np.random.default_rng(0).dirichlet(np.ones(3), 4)
     pairs = np.einsum("san,nb->sanb", T, policy).reshape(12, 12)
-    report = mdpsym.analyze({"transitions": T, "rewards": R}, policy=policy, action_values=True, axes="san")
-    assert report.alignment.margin == approx(mdpsym.analyze(pairs).alignment.margin)
+    report = mdpsym.analyze(
+        route({"transitions": T, "rewards": R}, policy=policy, action_values=True, axes="san")
+    )
+    assert report.alignment.margin == approx(mdpsym.analyze(route(pairs)).alignment.margin)
     assert report.vectors.value == approx(np.linalg.solve(np.eye(12) - 0.99 * pairs, R.ravel()))
     assert list(report.vectors.states)[4] == "(1, 1)"
     options = {"policy": policy, "action_values": True, "axes": "san"}
     Q = report.vectors.value.reshape(4, 3)
-    scores = mdpsym.score({"transitions": T, "rewards": R}, estimate=[Q, Q + 1], **options).scores
+    scores = mdpsym.score(route({"transitions": T, "rewards": R}, **options), estimate=[Q, Q + 1]).scores
     assert [score.value_error for score in scores] == approx([0, 1])
-    tabular = mdpsym.analyze(T, features=np.eye(12).reshape(4, 3, 12), **options).features
+    tabular = mdpsym.analyze(route(T, features=np.eye(12).reshape(4, 3, 12), **options)).features
     assert tabular.margin == approx(report.alignment.margin, abs=1e-3)
 
 
@@ -164,13 +168,15 @@ def test_a_behaviour_policy_gives_the_weights(route):
     T = random_mdp(2)[0]
     mu = np.linalg.matrix_power(T.mean(axis=1), 1024)[0]
     options = {"policy": [0, 1, 2, 0], "gamma": 0.5, "axes": "san"}
-    report = mdpsym.analyze(T, behavior="uniform", **options)
+    report = mdpsym.analyze(route(T, behavior="uniform", **options))
     assert report.vectors.mu == approx(mu)
-    assert report.alignment.margin == approx(mdpsym.analyze(T, weighting=mu, **options).alignment.margin)
+    assert report.alignment.margin == approx(
+        mdpsym.analyze(route(T, weighting=mu, **options)).alignment.margin
+    )
 
 
 def test_tabular_features_repeat_the_verdict_even_when_columns_repeat(route):
-    report = mdpsym.analyze(line(6), start=0, features=np.hstack([np.eye(7), np.eye(7)]))
+    report = mdpsym.analyze(route(line(6), start=0, features=np.hstack([np.eye(7), np.eye(7)])))
     assert report.features.margin == approx(report.alignment.margin, abs=1e-3)
     assert (report.features.stable, report.features.least_real_part) == (True, approx(2 / 6, rel=0.01))
 

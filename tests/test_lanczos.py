@@ -29,5 +29,5 @@ def test_the_margin_does_not_rest_on_a_near_equal_eigenvalue(route):
     reversal = P.T * np.exp(np.where(P.T > 0, ln_mu - ln_mu[:, None], 0))
     C = np.linalg.solve(np.eye(900) - 0.99 * (P + reversal) / 2, 0.99 * (P - reversal) / 2)
     margin = 1 + np.linalg.eigvalsh(C + C.T)[0] / 2
-    found = [mdpsym.sweep(P, over="gamma", values=[0.99], seed=seed).margin for seed in range(20)]
+    found = [mdpsym.sweep(route(P, seed=seed), over="gamma", values=[0.99]).margin for seed in range(20)]
     assert found == pytest.approx([margin] * 20, abs=1e-3 * (1 + abs(margin)))

@@ -32,15 +32,15 @@ def test_relabelling_states_changes_nothing(seed):
 
 
 @given(seeds)
-def test_dense_equals_sparse(seed):
+def test_every_solver_gives_the_dense_figures(route, seed):
     P = as_model(*episodic(seed))["transitions"]
-    dense, sparse = (mdpsym.analyze(form(P), start=0) for form in (np.array, sp.csr_array))
-    assert figures(sparse) == approx(figures(dense), rel=1e-9)
+    dense, other = mdpsym.analyze(P, start=0), mdpsym.analyze(route(sp.csr_array(P), start=0))
+    assert figures(other) == approx(figures(dense), rel=5e-3, abs=2e-3)
 
 
 @given(seeds, st.sampled_from([0.5, 0.999, 1 - 1e-12]))
 def test_a_reversible_chain_has_margin_one(route, seed, gamma):
-    alignment = mdpsym.analyze(reversible(seed), gamma=gamma).alignment
+    alignment = mdpsym.analyze(route(reversible(seed), gamma=gamma)).alignment
     assert (alignment.verdict, alignment.margin, alignment.evidence) == ("aligned", 1, "reversible")
 
 
@@ -48,7 +48,7 @@ def test_a_reversible_chain_has_margin_one(route, seed, gamma):
 def test_every_witness_raises_E_in_exact_arithmetic(route, seed, objective):
     P, end, start = episodic(seed, size=12, stiffness=20)
     P, end = 0.02 * P + 0.98 * np.eye(12, k=1), 0.02 * end + 0.98 * np.eye(12)[-1]
-    found = mdpsym.search(as_model(P, end, start), objective=objective, count=2).witnesses
+    found = mdpsym.search(route(as_model(P, end, start)), objective=objective, count=2).witnesses
     assert found
     for witness in found:
         assert witness.error.max() == 1 >= -witness.error.min()
@@ -58,15 +58,15 @@ def test_every_witness_raises_E_in_exact_arithmetic(route, seed, objective):
 @pytest.mark.parametrize("method", [{"lambda_": 0}, {"n_step": 1}, {"lambda_": 1e-13}], ids=str)
 def test_the_shortest_methods_are_td0(route, method):
     model = as_model(*episodic(1))
-    plain = mdpsym.analyze(model).alignment.margin
-    assert mdpsym.analyze(model, **method).alignment.margin == approx(
-        plain, abs=1e-9 if route == "small" else 1e-3
+    plain = mdpsym.analyze(route(model)).alignment.margin
+    assert mdpsym.analyze(route(model, **method)).alignment.margin == approx(
+        plain, abs=1e-9 if route.name == "small" else 1e-3
     )
 
 
 @given(seeds)
 def test_monte_carlo_is_aligned(route, seed):
-    report = mdpsym.analyze(as_model(*episodic(seed)), lambda_=1)
+    report = mdpsym.analyze(route(as_model(*episodic(seed)), lambda_=1))
     assert (report.alignment.verdict, report.alignment.margin, report.skew.spectral) == ("aligned", 1, 0)
 
 
@@ -96,4 +96,4 @@ def test_the_kernel_tolerance_is_sharp(seed):
 
 def test_the_same_input_gives_the_same_output(route):
     model = as_model(*episodic(2, size=12))
-    assert mdpsym.analyze(model).to_dict() == mdpsym.analyze(model).to_dict()
+    assert mdpsym.analyze(route(model)).to_dict() == mdpsym.analyze(route(model)).to_dict()

@@ -17,12 +17,12 @@ CORRIDOR = Oracle(np.eye(10, k=1), 0.99, np.eye(10)[-1], np.eye(10)[0])
 S, A = floats(CORRIDOR.S), floats(CORRIDOR.A)
 
 
-def corridor_search(objective, **more):
-    return mdpsym.search(line(10), start=0, objective=objective, **more).witnesses
+def corridor_search(route, objective):
+    return mdpsym.search(route(line(10), start=0), objective=objective).witnesses
 
 
 def test_search_by_margin(route):
-    assert corridor_search("margin")[0].margin == approx(CORRIDOR.margin, rel=1e-4)
+    assert corridor_search(route, "margin")[0].margin == approx(CORRIDOR.margin, rel=1e-4)
 
 
 def test_search_by_cosine(route):
@@ -30,13 +30,13 @@ def test_search_by_cosine(route):
         return (S @ e) @ (A @ e) / np.linalg.norm(S @ e) / np.linalg.norm(A @ e)
 
     best = min(minimize(cosine, e).fun for e in np.random.default_rng(0).normal(size=(5, 10)))
-    (witness,) = corridor_search("cosine")
+    (witness,) = corridor_search(route, "cosine")
     assert witness.cosine == approx(cosine(witness.error[:10])) == approx(best, rel=1e-3)
 
 
 @pytest.mark.parametrize("objective", ["rate", "rise"])
 def test_each_peak_rise_is_the_vectors_own(route, objective):
-    (witness,) = corridor_search(objective)
+    (witness,) = corridor_search(route, objective)
     path = np.array([expm(-A * time) @ witness.error[:10] for time in np.linspace(0, 100, 401)])
     E = np.einsum("ti,ij,tj->t", path, S, path)
     assert witness.peak_rise == approx(E.max() / E[0], rel=1e-3)
@@ -44,7 +44,7 @@ def test_each_peak_rise_is_the_vectors_own(route, objective):
 
 def test_the_value_error_can_rise_on_a_reversible_chain(route):
     P = np.array([[0.99, 0.01], [0.99, 0.01]])
-    (witness,) = mdpsym.search(P, objective="value-error").witnesses
+    (witness,) = mdpsym.search(route(P), objective="value-error").witnesses
     mu, key = P[0], P[0][:, None] * (np.eye(2) - 0.99 * P)
     errors = [mu @ (expm(-key * time) @ witness.error) ** 2 for time in np.geomspace(1e-9, 1e4, 2000)]
     assert witness.value_error_rise == approx(max(errors) / errors[0], rel=1e-3)
@@ -54,7 +54,7 @@ def test_the_value_error_can_rise_on_a_reversible_chain(route):
 def test_no_state_can_be_dropped_from_a_sparse_witness(route):
     model = as_model(*(parts := episodic(0, size=16, stiffness=9)))
     M = floats(Oracle(parts[0], 0.99, *parts[1:]).M)
-    support = np.flatnonzero(mdpsym.search(model, objective="sparse").witnesses[0].error)
+    support = np.flatnonzero(mdpsym.search(route(model), objective="sparse").witnesses[0].error)
     assert np.linalg.eigvalsh(M[np.ix_(support, support)])[0] < 0
     for index in range(len(support)):
         rest = np.delete(support, index)
@@ -65,7 +65,9 @@ def test_no_state_can_be_dropped_from_a_sparse_witness(route):
 def test_further_witnesses_are_S_orthogonal(route, objective):
     P = np.kron(np.eye(2), np.eye(10, k=1))
     model = as_model(P, 1 - P.sum(axis=1), np.kron([0.7, 0.3], np.eye(10)[0]))
-    first, second = (w.error[:20] for w in mdpsym.search(model, objective=objective, count=2).witnesses)
+    first, second = (
+        w.error[:20] for w in mdpsym.search(route(model), objective=objective, count=2).witnesses
+    )
     both = np.kron(np.diag([0.7, 0.3]), S)
     assert abs(first @ both @ second) < 1e-3 * np.sqrt((first @ both @ first) * (second @ both @ second))
 
@@ -82,7 +84,7 @@ def test_E_dot_matches_finite_differences(route, method, with_features):
     key, errors, Phi = floats(Oracle(P, 0.9, **method).A), rng.normal(size=(3, 7)), rng.normal(size=(7, 2))
     options = {"features": Phi} if with_features else {}
     for e, score in zip(
-        errors, mdpsym.score(P, gamma=0.9, error=errors, **method, **options).scores, strict=True
+        errors, mdpsym.score(route(P, gamma=0.9, **method, **options), error=errors).scores, strict=True
     ):
         move = 1e-5 * (Phi @ Phi.T if with_features else np.eye(7)) @ key @ e
         before, now, after = (v @ key @ v / 2 for v in (e + move, e, e - move))
@@ -114,8 +116,8 @@ def test_bad_scores_are_refused(options, words):
 
 
 def test_remedies_of_the_corridor(route):
-    remedies = mdpsym.sweep(line(10), start=0).remedies
-    slack = 2e-5 if route == "small" else 3e-3
+    remedies = mdpsym.sweep(route(line(10), start=0)).remedies
+    slack = 2e-5 if route.name == "small" else 3e-3
     assert (remedies.max_gamma, remedies.min_lambda, remedies.min_n_step) == approx(
         (0.945, 0.33951, 2), abs=slack
     )

@@ -9,8 +9,7 @@ from dataclasses import replace
 import numpy as np
 import scipy.sparse as sp
 
-from mdpsym.analysis.analysis import Analysis, Assessment
-from mdpsym.analysis.methods import Method
+from mdpsym.analysis.system import Assessment, TDSystem
 from mdpsym.arrays import Floats
 from mdpsym.chain.problem import Problem
 from mdpsym.model import policies
@@ -23,14 +22,15 @@ _TAIL, _TAIL_WHEN_LARGE = 5, 1
 _LEAST_EPISODES = 20
 
 
-def with_interval(problem: Problem, found: Assessment, method: Method) -> Assessment:
+def with_interval(system: TDSystem, found: Assessment) -> Assessment:
     """Add the interval if the model came from a log, and withdraw the verdict if it covers zero."""
-    if problem.model.experience is None or found.run is None or found.alignment.margin is None:
+    problem = system.problem
+    if problem.model.experience is None or found.chain is None or found.alignment.margin is None:
         return found
-    tail = _TAIL if len(found.run.chain) <= FULL_REPORT_STATES else _TAIL_WHEN_LARGE
+    tail = _TAIL if len(found.chain) <= FULL_REPORT_STATES else _TAIL_WHEN_LARGE
     resampler, margins = _Resampler(problem), []
     for count in range(40 * tail - 1):
-        margin = Analysis(resampler.draw()).assess(method, every_start=False).alignment.margin
+        margin = TDSystem(resampler.draw()).by_margin().alignment.margin
         margins.append(-np.inf if margin is None else margin)
         working(f"Resampling the log ({count + 1} of {40 * tail - 1})")
     margins.sort()

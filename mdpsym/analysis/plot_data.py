@@ -1,29 +1,22 @@
 """Results laid out by state, for people and pictures."""
 
-from typing import Any
-
 import numpy as np
 
-from mdpsym.analysis.methods import Method, applied
-from mdpsym.analysis.one_step import one_step_matrix
-from mdpsym.analysis.witness import Candidate
 from mdpsym.arrays import Floats, Ints
-from mdpsym.chain.builder import WeightedChain
-from mdpsym.errors import LimitError
-from mdpsym.limits import require_memory
-from mdpsym.linalg.matrices import is_dense, rows_of, scale_rows, to_dense, to_sparse
+from mdpsym.chain.weighted import WeightedChain
+from mdpsym.linalg.matrices import rows_of, to_sparse
 from mdpsym.model import Model
 from mdpsym.results.report import PlotData, Reversibility, TopState
-from mdpsym.tolerances import EXACT_STATES
+from mdpsym.theory.witness import Candidate
 
 _TOP_STATES = 10
 
 
 def top_states(chain: WeightedChain, witness: Candidate) -> tuple[TopState, ...]:
     """The states with the most negative (Se)ᵢ(Ae)ᵢ."""
-    pushing = np.flatnonzero(witness.push > 1e-6 * abs(witness.push).max())
-    top = pushing[np.argsort(-witness.push[pushing], kind="stable")[:_TOP_STATES]]
-    shares, mu = witness.push[top] / witness.push[pushing].sum(), chain.mu[top].floats()
+    pushing = np.flatnonzero(witness.rise_terms > 1e-6 * abs(witness.rise_terms).max())
+    top = pushing[np.argsort(-witness.rise_terms[pushing], kind="stable")[:_TOP_STATES]]
+    shares, mu = witness.rise_terms[top] / witness.rise_terms[pushing].sum(), chain.mu[top].floats()
     return tuple(
         map(TopState, map(chain.name, top), shares.tolist(), witness.error[top].tolist(), mu.tolist())
     )
@@ -42,7 +35,7 @@ def plot_data_of(
         else chain.spread(_current(chain, grid[chain.states])),
         top_edges=flows.top_edges,
         witness=chain.spread(witness.error) if witness else None,
-        push=chain.spread(witness.push / abs(witness.push).max()) if witness else None,
+        rise_terms=chain.spread(witness.rise_terms / abs(witness.rise_terms).max()) if witness else None,
     )
 
 
@@ -51,23 +44,7 @@ def _current(chain: WeightedChain, cells: Ints) -> Floats:
     P = to_sparse(chain.P)
     source, target = rows_of(P), P.indices
     way = cells[target] - cells[source]
-    halves = way.T * (chain.mu.floats()[source] * P.data / np.maximum(np.hypot(*way.T), 1) / 2)
+    halves = way.T * (chain.weights[source] * P.data / np.maximum(np.hypot(*way.T), 1) / 2)
     return np.column_stack(
         [np.bincount(source, part, len(cells)) + np.bincount(target, part, len(cells)) for part in halves]
     )
-
-
-def explicit_matrices(chain: WeightedChain, method: Method) -> dict[str, Any]:
-    """P, A, S and K over the analysed states, and those states' positions. Large sparse ones stay sparse."""
-    size, P = len(chain), chain.P
-    if is_dense(P) or size <= EXACT_STATES:
-        require_memory(40.0 * size**2, "The matrices")
-        P, A = to_dense(P), applied(chain, method) @ np.eye(size)
-    elif method == Method(method.gamma) and not chain.restart:
-        A = scale_rows(chain.mu.floats(), one_step_matrix(chain, method.gamma))
-    else:
-        raise LimitError(
-            f"These settings make A dense, and --matrices fills in at most {EXACT_STATES:,} states of a "
-            f"sparse model, not {size:,}. Leave out --matrices."
-        )
-    return {"P": P, "A": A, "S": (A + A.T) / 2, "K": (A - A.T) / 2, "states": chain.states}

@@ -5,9 +5,8 @@ from typing import Unpack
 from mdpsym.loading import analysis_of
 from mdpsym.options import Options, Source, require_choice, require_number
 from mdpsym.results.search import Search
-from mdpsym.studies.search import search_of
+from mdpsym.studies.search import OBJECTIVES, search_of
 
-_OBJECTIVES = ("rate", "rise", "margin", "cosine", "sparse", "value-error")
 _MOST_WITNESSES = 100
 
 
@@ -19,6 +18,6 @@ def search(
     `objective` is "rate", "rise", "margin", "cosine", "sparse" or "value-error". `full` finds each
     witness's peak rise above 500 states too.
     """
-    require_choice("objective", objective, _OBJECTIVES)
+    require_choice("objective", objective, list(OBJECTIVES))
     require_number("count", count, 1, _MOST_WITNESSES, whole=True)
     return search_of(analysis_of(model, options), objective, count, full)

@@ -5,9 +5,7 @@ from typing import Unpack
 import numpy as np
 
 from mdpsym.arrays import Floats
-from mdpsym.chain.builder import ChainBuilder, NoChain
-from mdpsym.errors import InputError
-from mdpsym.loading import problem_from
+from mdpsym.loading import analysis_of
 from mdpsym.options import Options, Source
 
 
@@ -17,12 +15,9 @@ def stationary_distribution(model: Source, *, log: bool = False, **options: Unpa
     With `log`, its natural logarithm, which does not underflow. An absorbing state ends an episode, and
     has a share of 0; pass `terminal="none"` to let it keep what reaches it.
     """
-    problem = problem_from(model, options)
-    builder = ChainBuilder(problem)
-    try:
-        found = builder.weights(builder.start, problem.settings.gamma, may_settle=True)
-    except NoChain as empty:
-        raise InputError(f"{problem.model.source}: {empty.note.message}") from None
+    analysis = analysis_of(model, options)
+    builder = analysis.builder
+    found = builder.weights(builder.start, analysis.method.gamma, may_settle=True)
     shares = np.full(len(builder.actor.names), -np.inf if log else 0.0)
     shares[builder.actor.live[found.nodes]] = found.mu.log() if log else found.mu.floats()
     return shares

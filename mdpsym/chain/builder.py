@@ -1,78 +1,53 @@
-"""The chain that the key matrix is built on: the analysed states, P among them, and μ."""
+"""From a problem to its weighted chain: which states are analysed, and where μ comes from."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
-from mdpsym.arrays import Floats, Ints, Mask, Matrix
+from mdpsym.arrays import Floats, Ints, Mask
 from mdpsym.chain import occupancy
 from mdpsym.chain.problem import Problem
 from mdpsym.chain.process import Process, process_of
 from mdpsym.chain.terminals import some_policy_ends, start_distribution, terminal_states
+from mdpsym.chain.weighted import WeightedChain, no_restart
 from mdpsym.errors import InputError, Note
 from mdpsym.linalg.extended_float import ExtendedFloat
-from mdpsym.linalg.matrices import in_best_form, is_dense, off_diagonal_sums, stored, submatrix
-from mdpsym.model import Names
+from mdpsym.linalg.matrices import in_best_form, off_diagonal_sums, submatrix
 from mdpsym.progress import working
 from mdpsym.results.report import ChainSummary
-from mdpsym.tolerances import EXACT_STATES
 
 
-@dataclass(frozen=True, eq=False)
-class WeightedChain:
-    names: Names
-    # The positions of the analysed states among `names`.
-    states: Ints
-    P: Matrix
-    # 1 − Pᵢᵢ, summed from the ways out, so that a very slow state keeps its digits.
-    leave: Floats
-    mu: ExtendedFloat
-    # The two vectors of an outer product that belongs to P, but would fill it in.
-    restart: tuple[Floats, ...]
-    # Whether μ comes from P itself, which makes S positive definite.
-    on_policy: bool
-
-    def __len__(self) -> int:
-        return len(self.states)
-
-    def restricted(self, keep: Ints) -> "WeightedChain":
-        """The part on which errors that are zero elsewhere live. μ keeps its scale."""
-        P, restart = in_best_form(submatrix(self.P, keep)), tuple(v[keep] for v in self.restart)
-        if restart and not restart[0].any():
-            restart = ()
-        return WeightedChain(
-            self.names, self.states[keep], P, self.leave[keep], self.mu[keep], restart, self.on_policy
-        )
-
-    def spread(self, values: Any, outside: float = 0.0) -> Floats:
-        """From the analysed states to all of the model's."""
-        full = np.full((len(self.names), *np.shape(values)[1:]), outside)
-        full[self.states] = values
-        return full
-
-    def name(self, index: int) -> str:
-        return self.names[int(self.states[index])]
-
-
-class NoChain(Exception):
+class NoChain(InputError):
     """The run that μ should describe is no fair test of TD, so any verdict would be empty."""
 
-    def __init__(self, note: Note) -> None:
-        self.note = note
+    def __init__(self, source: str, code: str, message: str) -> None:
+        super().__init__(f"{source}: {message}")
+        self.note = Note(code, message)
 
 
 class ChainBuilder:
-    """A problem's processes, from which chains are drawn for any start or γ."""
+    """Builds a problem's chain for any γ or start, each only once."""
 
-    def __init__(self, problem: Problem) -> None:
-        self.problem, self.model = problem, problem.model
+    def __init__(self, problem: Problem, shaped: Callable[[WeightedChain], WeightedChain]) -> None:
+        """`shaped` puts a chain into the form that its solver wants."""
+        self.problem, self.model, self._shaped = problem, problem.model, shaped
         self.terminal = terminal_states(self.model)
         self.start = start_distribution(self.model, self.terminal)
+        # The process of the policy that is evaluated, and that of the one whose visits μ counts.
         self.target = self._process(problem.policy)
         self.actor = self.target if problem.behavior is None else self._process(problem.behavior)
+        self._built: dict[int | None, tuple[float, WeightedChain]] = {}
+
+    def chain(self, gamma: float, start_state: int | None = None) -> WeightedChain:
+        """The chain from the problem's start, or from this one state."""
+        built_for, chain = self._built.get(start_state, (gamma, None))
+        if chain is None or (built_for != gamma and (gamma == 1 or self.problem.weighting == "discounted")):
+            self.check_gamma(gamma)
+            start = self.start if start_state is None else 1.0 * (np.arange(len(self.start)) == start_state)
+            chain = self._shaped(self._weighted(self.weights(start, gamma), start))
+            self._built[start_state] = gamma, chain
+        return chain
 
     def _process(self, policy: Floats) -> Process:
         return process_of(self.model, policy, self.terminal, self.problem.settings.action_values)
@@ -90,12 +65,12 @@ class ChainBuilder:
     def reached(self, process: Process, start: Floats) -> Mask:
         return process.graph.reached_from(process.on_nodes(start) > 0)
 
-    def summary(self, chain: WeightedChain | None, weights: occupancy.Occupancy | None) -> ChainSummary:
+    def summary(self, chain: WeightedChain | None) -> ChainSummary:
         live, seen = self.target.live, self.reached(self.target, self.start)
         analysed = 0 if chain is None else len(chain)
         transient = 0 if chain is None else int((seen & (chain.spread(1)[live] == 0)).sum())
         unreachable = len(live) - (int(seen.sum()) if chain is None else analysed + transient)
-        classes, period = (weights.classes, weights.period) if weights else (None, None)
+        classes, period = (chain.classes, chain.period) if chain else (None, None)
         return ChainSummary(
             analysed, len(self.target.names) - len(live), unreachable, transient, classes, period
         )
@@ -117,10 +92,10 @@ class ChainBuilder:
                 f"The {who} can reach states from which its episode never ends ({self._listing(stuck)}), "
                 f"so the share of time in each state says nothing of the rest. {self._way_forward}"
             )
-            raise NoChain(Note("never-ends", message))
+            raise NoChain(self.model.source, "never-ends", message)
         return occupancy.episodic(actor, first, reached)
 
-    def chain(self, weights: occupancy.Occupancy, start: Floats) -> WeightedChain:
+    def _weighted(self, weights: occupancy.Occupancy, start: Floats) -> WeightedChain:
         target, nodes, mu = self.target, weights.nodes, weights.mu
         on_policy = target is self.actor and self.problem.weighting in ("stationary", "discounted")
         first = target.on_nodes(start)
@@ -133,12 +108,16 @@ class ChainBuilder:
             nodes = np.flatnonzero(reached)
             mu = everywhere[nodes]
         P, leave = in_best_form(submatrix(target.P, nodes)), self._leave[nodes]
-        restart = (target.end[nodes], first[nodes]) if self.restarts and target.end[nodes].any() else ()
-        chain = WeightedChain(target.names, target.live[nodes], P, leave, mu, restart, on_policy)
-        return _with_restart_added(chain) if restart else chain
+        restart = no_restart(len(nodes))
+        if self.restarts and target.end[nodes].any():
+            restart = target.end[nodes, None], first[nodes, None]
+        states = target.live[nodes]
+        return WeightedChain(
+            target.names, states, P, leave, mu, restart, on_policy, weights.classes, weights.period
+        )
 
     def check_gamma(self, gamma: float) -> None:
-        """γ = 1 needs every episode to end."""
+        """Refuse γ = 1 unless every episode ends."""
         if gamma < 1:
             return
         target, remedy = self.target, "Give --gamma below 1."
@@ -183,17 +162,5 @@ class ChainBuilder:
                 f"The chain settles in single states ({self._listing(found.nodes)}) and never sees the "
                 f"others again, so a verdict would be empty. {self._way_forward}"
             )
-            raise NoChain(Note("settles", message))
+            raise NoChain(self.model.source, "settles", message)
         return found
-
-
-def _with_restart_added(chain: WeightedChain) -> WeightedChain:
-    """The restart as ordinary entries of P, unless that would fill it in."""
-    end, start = chain.restart
-    if is_dense(chain.P):
-        P = chain.P + np.outer(end, start)
-    elif np.count_nonzero(end) * np.count_nonzero(start) <= stored(chain.P) or len(chain) <= EXACT_STATES:
-        P = in_best_form(chain.P + sp.csr_array(end[:, None]) @ sp.csr_array(start[None]))
-    else:
-        return chain
-    return replace(chain, P=P, leave=off_diagonal_sums(P), restart=())

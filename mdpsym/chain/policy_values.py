@@ -27,7 +27,7 @@ from mdpsym.linalg.matrices import (
     with_diagonal,
     with_entries,
 )
-from mdpsym.linalg.solve import deflation, solver_for
+from mdpsym.linalg.solve import deflation, linear_solver
 from mdpsym.linalg.stationary import visits
 from mdpsym.tolerances import EPS
 
@@ -85,10 +85,10 @@ class PolicyValues:
         size = len(self.exits)
         system = in_best_form(with_diagonal(-moves, row_sums(self.moves) + self.exits))
         if is_dense(system):
-            return solver_for(system, "V").solve
+            return linear_solver(system, "V").solve
         matrix = SparsePlusLowRank.of(system)
-        guide = (lambda: deflation(matrix, np.full(size, 1 / size))) if constant_is_slow else None
-        return solver_for(matrix, "V", guide=guide).solve
+        preconditioner = (lambda: deflation(matrix, np.full(size, 1 / size))) if constant_is_slow else None
+        return linear_solver(matrix, "V", preconditioner=preconditioner).solve
 
     def _residual(self, rewards: Floats, values: Floats, factors: Floats) -> tuple[Floats, Floats]:
         """r − (I − Q)V, and the size of its terms. As differences, they keep the digits of small exits."""

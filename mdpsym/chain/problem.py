@@ -1,7 +1,7 @@
 """One question to answer: a model, a policy and a TD method, with every default filled in."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 from mdpsym.arrays import Floats
 from mdpsym.model import Model
@@ -26,6 +26,14 @@ class Problem:
     @property
     def policy(self) -> Floats:
         return epsilon_mixed(self.model, self.base_policy, self.settings.epsilon)
+
+    def varied(self, **changes: Any) -> "Problem":
+        """The problem with other settings of `gamma`, `lambda_`, `n_step` or `epsilon`."""
+        return replace(self, settings=replace(self.settings, **changes))
+
+    def acts_like(self, other: "Problem") -> bool:
+        """Whether a variant of `other` still has its policy."""
+        return self.base_policy is other.base_policy and self.settings.epsilon == other.settings.epsilon
 
     @property
     def summary(self) -> ModelSummary:

@@ -11,7 +11,7 @@ from mdpsym.arrays import Floats, Ints, Mask, Matrix
 from mdpsym.chain.terminals import ending_chance
 from mdpsym.errors import InputError
 from mdpsym.linalg.graph import Graph
-from mdpsym.linalg.matrices import in_best_form, is_dense, stored, submatrix
+from mdpsym.linalg.matrices import in_best_form, submatrix
 from mdpsym.model import Model, Names
 from mdpsym.model.policies import choices, state_sums
 
@@ -36,11 +36,6 @@ class Process:
     @cached_property
     def graph(self) -> Graph:
         return Graph.of(self.P)
-
-    @property
-    def sparse_entries(self) -> int:
-        """0 if P is dense."""
-        return 0 if is_dense(self.P) else stored(self.P)
 
     def on_nodes(self, by_state: Floats) -> Floats:
         return by_state[self.state] * self.share

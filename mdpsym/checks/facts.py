@@ -6,34 +6,33 @@ from functools import cached_property
 import numpy as np
 
 from mdpsym.analysis.analysis import Analysis
-from mdpsym.analysis.peak import peak_rise
 from mdpsym.analysis.plot_data import top_states
-from mdpsym.analysis.report import Figures, verdict_of
-from mdpsym.analysis.skew import frobenius_skew
+from mdpsym.analysis.report import Figures
 from mdpsym.errors import ConvergenceError
 from mdpsym.results.report import MOST_STATES_IN_JSON, Report, Reversibility, Vectors
+from mdpsym.theory.skew import frobenius_skew
 
 
 class Facts:
     def __init__(self, analysis: Analysis, with_report: bool) -> None:
-        self.found = verdict_of(analysis)
+        self.analysis, self.found = analysis, analysis.assessment
         self.alignment = self.found.alignment
-        self._figures = Figures(analysis, self.found)
+        self._figures = Figures(analysis)
         self._report = self._figures.report(full=False, matrices=False) if with_report else None
         if self._report:
             self.alignment = self._report.alignment
 
     @property
     def flows(self) -> Reversibility:
-        return self.found.run.reversibility if self.found.run else Reversibility()
+        return self.analysis.flows if self.found.chain else Reversibility()
 
     def rise(self) -> float | None:
         """At any size. None if the search for it fails."""
         if self.alignment.verdict == "aligned":
             return 1.0
-        if self.alignment.peak_rise is None and self.found.learner:
+        if self.alignment.peak_rise is None and self.found.definite:
             try:
-                peak = peak_rise(self.found.learner)
+                peak = self.analysis.peak
             except (ConvergenceError, np.linalg.LinAlgError):
                 return None
             self.alignment = replace(self.alignment, peak_rise=peak.rise, peak_time=peak.time)
@@ -42,7 +41,7 @@ class Facts:
     def skew(self) -> float | None:
         if self.found.symmetric:
             return 0.0
-        return frobenius_skew(self.found.learner.key).frobenius_ratio if self.found.learner else None
+        return frobenius_skew(*self.analysis.table.S_and_K)[1] if self.found.definite else None
 
     @cached_property
     def rising_states(self) -> tuple[str, ...]:
@@ -50,8 +49,8 @@ class Facts:
         if self._report:
             top = self._report.witness.top_states if self._report.witness else ()
         else:
-            run, witness = self.found.run, self._figures.witness()
-            top = top_states(run.chain, witness) if run and witness else ()
+            witness = self._figures.witness()
+            top = top_states(self.analysis.chain, witness) if witness else ()
         return tuple(entry.state for entry in top)
 
     def report(self) -> Report | None:

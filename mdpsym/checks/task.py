@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import TypeAlias
 
 from mdpsym import files
-from mdpsym.analysis.report import blas_threads_for
 from mdpsym.checks.discovery import Target
 from mdpsym.checks.facts import Facts
 from mdpsym.checks.rules import Demands, findings
@@ -69,7 +68,7 @@ class Task:
 
     def _examine(self) -> Checked:
         analysis = analysis_of(self.target.source, self.options)
-        with blas_threads_for(analysis):
+        with analysis.blas_threads():
             facts = Facts(analysis, self.with_report)
             return self._result(findings(facts, self.demands), facts)
 

@@ -87,7 +87,7 @@ def _rises(experiment: Experiment, series: dict[str, Floats], runs: int) -> dict
         noises["E"] = (series["E"] - series["E_of_mean"]) * runs / (runs - 1)
         noises["value_error"] = series["variance"]
     # An indefinite E can be negative, and its rise means nothing.
-    names = {"value_error", "best_fit_error"} | ({"E"} if experiment.found.learner else set())
+    names = {"value_error", "best_fit_error"} | ({"E"} if experiment.found.definite else set())
     for name in series.keys() & names:
         doubt = rounding + _STANDARD_ERRORS * series.get(f"{name}_stderr", 0)
         rises[f"{name}_rise"] = _rise(series["time"], series[name], doubt, noises.get(name))

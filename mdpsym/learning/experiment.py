@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from mdpsym.analysis.analysis import Analysis, Assessment
-from mdpsym.analysis.methods import applied
+from mdpsym.analysis.analysis import Analysis
+from mdpsym.analysis.system import Assessment
 from mdpsym.arrays import Floats
-from mdpsym.chain.builder import WeightedChain
+from mdpsym.chain.weighted import WeightedChain
 from mdpsym.errors import InputError
 from mdpsym.linalg.operators import Operator
 
@@ -30,9 +30,9 @@ class Experiment:
     @staticmethod
     def of(analysis: Analysis, found: Assessment) -> "Experiment":
         source = analysis.problem.model.source
-        if found.run is None:
+        if found.chain is None:
             raise InputError(f"{source}: there is no μ to measure errors by. {found.notes[0].message}")
-        chain, values = found.run.chain, analysis.values()
+        chain, values = found.chain, analysis.values()
         values = np.zeros(len(chain.names)) if values is None else values
         if len(unfit := chain.states[~(abs(values[chain.states]) <= LARGEST_VALUE)]):
             raise InputError(
@@ -43,7 +43,7 @@ class Experiment:
 
     @cached_property
     def A(self) -> Operator:
-        return applied(self.chain, self.analysis.method)
+        return self.analysis.A
 
     @cached_property
     def mu(self) -> Floats:

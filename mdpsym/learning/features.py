@@ -4,15 +4,15 @@ from functools import cached_property
 
 import numpy as np
 
-from mdpsym.analysis.features import independent_columns
-from mdpsym.analysis.methods import Method, applied
 from mdpsym.arrays import Floats
 from mdpsym.learning.experiment import Experiment
-from mdpsym.learning.flows import Advance, LinearFlow, by_exponential, evenly_weighted, resolvents
+from mdpsym.learning.flows import Advance, LinearFlow, by_exponential, resolvents
 from mdpsym.learning.rosenbrock import Rosenbrock
 from mdpsym.limits import require_memory
 from mdpsym.linalg.operators import Apply, Operator
 from mdpsym.results.simulation import FeatureLearning
+from mdpsym.theory.key_matrix import td_operator
+from mdpsym.theory.linear_td import independent_columns
 from mdpsym.tolerances import EPS
 
 DEFAULT_WIDTH = 4
@@ -128,7 +128,7 @@ class FeatureFlow:
     @cached_property
     def _one_step(self) -> Operator:
         """I − γP."""
-        return applied(evenly_weighted(self.experiment.chain), Method(self.experiment.analysis.method.gamma))
+        return td_operator(self.experiment.chain, self.experiment.analysis.method.gamma)
 
     @cached_property
     def _expected(self) -> LinearFlow:

@@ -1,20 +1,17 @@
 """The linear flows of the error: expected TD, ė = −Ae, and gradient descent on E, ė = −Se."""
 
 from collections.abc import Callable
-from dataclasses import replace
-from functools import cache, lru_cache
+from functools import lru_cache, partial
 from typing import Protocol, TypeAlias
 
 import numpy as np
 
-from mdpsym.analysis.methods import key_matrix
 from mdpsym.arrays import Floats
-from mdpsym.chain.builder import WeightedChain
 from mdpsym.errors import LimitError
 from mdpsym.learning.experiment import Experiment
 from mdpsym.linalg.exponential import Evolution, change_over
-from mdpsym.linalg.extended_float import ExtendedFloat
 from mdpsym.linalg.operators import Operator
+from mdpsym.solvers.time_step import descent_resolvent, td_resolvent
 
 # From a state and a length of time to the state after it.
 Advance: TypeAlias = Callable[[Floats, float], Floats]
@@ -59,23 +56,14 @@ def by_exponential(Z: Floats) -> Advance:
     return lambda y, time: np.asarray(y + change(time) @ y)
 
 
-def evenly_weighted(chain: WeightedChain) -> WeightedChain:
-    """The chain with D = I."""
-    return replace(chain, mu=ExtendedFloat.of(np.ones(len(chain))), on_policy=False)
-
-
 def resolvents(experiment: Experiment, descent: bool = False) -> Callable[[float], Operator]:
     """From a step to (I + step A)⁻¹, or to (I + step S)⁻¹. The last two are kept."""
-    learner, chain = experiment.found.learner, experiment.chain
-    if learner:
-        return lru_cache(2)(
-            lambda step: (learner.key.descent_resolvent if descent else learner.key.resolvent)(step)
-        )
-    if descent:
+    analysis = experiment.analysis
+    if not descent:
+        return lru_cache(2)(partial(td_resolvent, experiment.chain, analysis.method))
+    if not experiment.found.definite:
         raise LimitError(
             f"S is not positive definite, so descent on E diverges, and that is simulated up to "
             f"{_DENSE_STATES} states only. Leave out --method descent."
         )
-    # A state without weight has no row in H or J. Their difference, D⁻¹A, is the same under any weights.
-    key = cache(lambda: key_matrix(evenly_weighted(chain), experiment.analysis.method))
-    return lru_cache(2)(lambda step: key().resolvent(step, chain.mu.floats()))
+    return lru_cache(2)(partial(descent_resolvent, analysis.table))

@@ -39,7 +39,7 @@ def _random(experiment: Experiment) -> Floats:
 
 
 def _from_witness(experiment: Experiment, notes: list[Note], insist: bool) -> tuple[Floats, str]:
-    figures = Figures(experiment.analysis, experiment.found)
+    figures = Figures(experiment.analysis)
     witness = figures.witness()
     notes += [note for note in figures.notes if note not in notes]
     if witness:

@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from mdpsym.analysis.analysis import Analysis
-from mdpsym.analysis.report import blas_threads_for, verdict_of
 from mdpsym.arrays import Floats
 from mdpsym.errors import Note
 from mdpsym.learning.curves import flow_curve, sampled_curve
@@ -22,8 +21,8 @@ from mdpsym.results.simulation import Curve, MethodName, Simulation
 
 
 def simulation_of(analysis: Analysis, plan: Plan, init: Source) -> Simulation:
-    with blas_threads_for(analysis):
-        experiment = Experiment.of(analysis, verdict_of(analysis))
+    with analysis.blas_threads():
+        experiment = Experiment.of(analysis, analysis.assessment)
         notes = [*experiment.found.notes, *analysis.problem.model.notes]
         estimate, label = first_estimate(experiment, init, notes)
         # A diverging run overflows. Its curve stops there, and says so.
@@ -90,7 +89,7 @@ def _about_the_start(experiment: Experiment, flow: FeatureFlow, error: Floats) -
 
 
 def _remarks(experiment: Experiment, plan: Plan, curves: tuple[Curve, ...], init: str) -> list[Note]:
-    model, run, remarks = experiment.analysis.problem.model, experiment.found.run, {}
+    model, remarks = experiment.analysis.problem.model, {}
     if diverged := [f"`{curve.method}` at t = {curve.time[-1]:.3g}" for curve in curves if curve.diverged]:
         remarks["diverged"] = f"The error blew up, so the curve stops: {', '.join(diverged)}."
     if init == "witness" and any(c.method == "expected" and not c.E_rise for c in curves):
@@ -113,7 +112,7 @@ def _remarks(experiment: Experiment, plan: Plan, curves: tuple[Curve, ...], init
         remarks["exact-fit"] = "There is no target alignment where the features fit V or the target exactly."
     if plan.samples and not follows_the_policy(experiment):
         remarks["replay"] = "Each sampled step starts from a state drawn by μ, as from a replay buffer."
-    elif plan.samples and run and (run.occupancy.classes or 0) > 1:
+    elif plan.samples and (experiment.chain.classes or 0) > 1:
         remarks["several-classes"] = (
             "Each run learns only the recurrent class that it stays in, so none follows `expected`."
         )

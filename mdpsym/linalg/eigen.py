@@ -15,12 +15,8 @@ _DIRECT = 200
 _LEAST_STEPS = 24
 
 
-def symmetric_part(matrix: Floats) -> Floats:
-    return (matrix + matrix.T) / 2
-
-
 def least_eigenpair(matrix: Floats, avoid: Floats | None = None) -> tuple[float, Floats]:
-    """Among the vectors orthogonal to the columns of `avoid`."""
+    """The least eigenvalue of a symmetric matrix, and its vector, orthogonal to the columns of `avoid`."""
     if avoid is not None and avoid.size:
         allowed = complement(avoid)
         value, vector = least_eigenpair(allowed.T @ matrix @ allowed)

@@ -57,7 +57,10 @@ def stationary_by_gth(P: Floats) -> Floats | None:
 
 
 def _refined_from_single_precision(P: Floats) -> Floats | None:
-    """Twice as fast. A chain that mixes too slowly for it magnifies the residual's rounding, and fails."""
+    """μ by elimination in single precision and refinement, which is twice as fast.
+
+    None for a chain that mixes so slowly that it magnifies the residual's rounding.
+    """
     factor, totals = _Elimination(P, np.float32), P @ np.ones(len(P))
     mu = factor.stationary()
     for _ in range(_MOST_REFINEMENTS):
@@ -90,7 +93,7 @@ class _Elimination:
         return self._spread_back((np.arange(len(self.table)) == len(self.table) - 1).astype(self.table.dtype))
 
     def visits(self, arrivals: Floats) -> Floats:
-        """Before the last state is reached."""
+        """The expected visits to each state, from these arrivals, before the last state is reached."""
         x, table = arrivals.astype(self.table.dtype), self.table
         for block in self.blocks:
             x[block] = (x[block] + x[: block.start] @ table[: block.start, block]) @ table[block, block]

@@ -24,10 +24,8 @@ class SparsePlusLowRank:
     __array_ufunc__ = None
 
     @staticmethod
-    def of(body: Sparse, *outer: Floats) -> "SparsePlusLowRank":
-        """`outer` is nothing, or the two vectors of one outer product."""
-        left, right = (vector[:, None] for vector in outer) if outer else np.zeros((2, body.shape[0], 0))
-        return SparsePlusLowRank(body, left, right)
+    def of(body: Sparse) -> "SparsePlusLowRank":
+        return SparsePlusLowRank(body, *np.zeros((2, body.shape[0], 0)))
 
     @property
     def shape(self) -> tuple[int, int]:

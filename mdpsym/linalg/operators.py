@@ -1,14 +1,16 @@
 """One spelling for three forms of matrix: dense, sparse plus low rank, or known only by its products."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
 from scipy.sparse.linalg import LinearOperator
 
-from mdpsym.arrays import Floats
+from mdpsym.arrays import Floats, Matrix
+from mdpsym.linalg import matrices
 from mdpsym.linalg.low_rank import SparsePlusLowRank
-from mdpsym.linalg.matrices import identity_like, is_dense, scale_rows
+from mdpsym.linalg.matrices import is_dense, scale_rows
 
 # A NumPy array, a `SparsePlusLowRank` or a `LinearOperator`. Each has `shape`, `T`, `@`, `+` and `*`.
 Operator: TypeAlias = Any
@@ -16,7 +18,7 @@ Apply: TypeAlias = Callable[[Any], Any]
 
 
 def operator(size: int, apply: Apply, apply_transposed: Apply) -> Operator:
-    """From two functions that each take a vector, or several as columns."""
+    """The matrix whose products these two functions give. Each takes a vector, or several as columns."""
     return LinearOperator((size, size), apply, apply_transposed, apply, float, apply_transposed)
 
 
@@ -29,27 +31,79 @@ def has_entries(matrix: Operator) -> bool:
     return not isinstance(matrix, LinearOperator)
 
 
-def diagonal_like(entries: Floats, like: Operator) -> Operator:
-    if not has_entries(like):
-        return operator(len(entries), lambda v: scale_rows(entries, v), lambda v: scale_rows(entries, v))
-    return (
-        np.diag(entries) if is_dense(like) else SparsePlusLowRank.of(scale_rows(entries, identity_like(like)))
-    )
+def plus_outer(matrix: Matrix, left: Floats, right: Floats) -> Operator:
+    """matrix + left rightᵀ, for factors with few columns or none. A sparse matrix does not fill in."""
+    if not is_dense(matrix):
+        return SparsePlusLowRank(matrix, left, right)
+    return matrix + left @ right.T if left.size else matrix
 
 
-def weighted(weights: Floats, matrix: Operator) -> Operator:
-    """diag(weights) @ matrix."""
-    if isinstance(matrix, SparsePlusLowRank):
-        return matrix.rows_scaled(weights)
-    return scale_rows(weights, matrix) if is_dense(matrix) else diagonal_like(weights, matrix) @ matrix
+@dataclass(frozen=True, eq=False)
+class Diagonal:
+    """A diagonal matrix. Its product with a matrix of any form has that form."""
+
+    entries: Floats
+
+    def __matmul__(self, matrix: Operator) -> Operator:
+        if isinstance(matrix, SparsePlusLowRank):
+            return matrix.rows_scaled(self.entries)
+        return scale_rows(self.entries, matrix) if has_entries(matrix) else RowScaled(self.entries, matrix)
 
 
-def frobenius(matrix: Operator, weights: Floats | None = None) -> float:
-    """‖diag(weights) @ matrix‖_F, for a matrix that has entries."""
-    weights = np.ones(matrix.shape[0]) if weights is None else weights
+class RowScaled(LinearOperator):  # type: ignore[misc]
+    """diag(weights) @ matrix, with no copy of the matrix."""
+
+    def __init__(self, weights: Any, matrix: Operator) -> None:
+        super().__init__(weights.dtype, matrix.shape)
+        self.weights, self.matrix, self._transpose_of_matrix = weights, matrix, matrix.T
+
+    def _matmat(self, vectors: Any) -> Any:
+        return scale_rows(self.weights, self.matrix @ vectors)
+
+    def _rmatmat(self, vectors: Any) -> Any:
+        return self._transpose_of_matrix @ scale_rows(self.weights, vectors)
+
+    _matvec, _rmatvec = _matmat, _rmatmat
+
+
+def identity_like(matrix: Operator) -> Operator:
+    if not has_entries(matrix):
+        return operator(matrix.shape[0], lambda v: v, lambda v: v)
+    identity = matrices.identity_like(matrix)
+    return SparsePlusLowRank.of(identity) if isinstance(matrix, SparsePlusLowRank) else identity
+
+
+def symmetric_part(matrix: Operator) -> Operator:
+    return 0.5 * (matrix + matrix.T)
+
+
+def identity_minus_power(complement: Operator, power: int) -> Operator:
+    """I − Xⁿ, given I − X. No step subtracts nearly equal terms, however near X is to I."""
+    if power == 1:
+        return complement
+    if is_dense(complement):
+        half = identity_minus_power(complement, power // 2)
+        even = 2 * half - half @ half
+        return even + complement - complement @ even if power % 2 else even
+
+    def repeated(step: Operator, v: Floats) -> Any:
+        total = step @ v
+        for _ in range(power - 1):
+            total += step @ (v - total)
+        return total
+
+    transpose = complement.T
+    return operator(complement.shape[0], lambda v: repeated(complement, v), lambda v: repeated(transpose, v))
+
+
+def frobenius_norm(matrix: Operator) -> float | None:
+    """‖matrix‖_F, or None for a matrix that is known only by its products."""
+    weights = np.ones(matrix.shape[0])
+    if isinstance(matrix, RowScaled):
+        weights, matrix = matrix.weights.astype(float), matrix.matrix
     if is_dense(matrix):
         return float(np.sqrt(weights**2 @ np.vecdot(matrix, matrix)))
-    return float(weighted(weights, matrix).frobenius())
+    return float(matrix.rows_scaled(weights).frobenius()) if has_entries(matrix) else None
 
 
 def in_single_precision(matrix: Operator) -> Operator:

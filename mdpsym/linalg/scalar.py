@@ -29,3 +29,19 @@ def maximize(
                 x = b + width / 3 * (1 if far > b else -1)
         earlier.append(c - a)
         points[x] = f(x)
+
+
+def highest_hill(
+    f: Callable[[float], float], scanned: dict[float, float], hills: int, resolution: float
+) -> tuple[float, float]:
+    """The (t, f(t)) of the highest of a scan's top few `hills`, with t known to the share `resolution`."""
+    times = sorted(scanned)
+    best = max(scanned.values())
+    around = [times[max(i - 1, 0) : i + 2] for i in range(len(times))]
+    tops = [(scanned[t], t, near) for t, near in zip(times, around, strict=True) if scanned[t] >= 0.8 * best]
+    tops = sorted((top for top in tops if top[0] == max(map(scanned.__getitem__, top[2]))), reverse=True)
+    found = [
+        maximize(f, {t: scanned[t] for t in near}, resolution * near[-1], resolution**2 * best)
+        for _, _, near in tops[:hills]
+    ]
+    return max(found, key=lambda hill: hill[1])

@@ -111,7 +111,7 @@ class PlotData:
     top_edges: tuple[Edge, ...]
     # The witness, and each state's term of Ė = −Σ (Se)ᵢ(Ae)ᵢ, the largest in size being 1.
     witness: Floats | None
-    push: Floats | None
+    rise_terms: Floats | None
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

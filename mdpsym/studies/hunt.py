@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from mdpsym.analysis.analysis import Analysis
-from mdpsym.analysis.peak import peak_rise
 from mdpsym.analysis.report import report_of
 from mdpsym.chain.problem import Problem
 from mdpsym.errors import InputError, Note
@@ -88,7 +87,8 @@ def _beyond_the_file(settings: Settings) -> Options:
 def _peak_rise(model: Model, options: Options, least_states: int) -> float:
     """0 without a verdict, as when cutting the small chances keeps an episode from ending."""
     with suppress(InputError):
-        found = Analysis(problem_from(model, options)).assess()
-        if found.learner and found.verdict != "undecided" and len(found.learner.chain) >= least_states:
-            return peak_rise(found.learner).rise if found.verdict == "can-rise" else 1.0
+        analysis = Analysis(problem_from(model, options))
+        found = analysis.assessment
+        if found.definite and found.verdict != "undecided" and len(analysis.chain) >= least_states:
+            return analysis.peak.rise if found.verdict == "can-rise" else 1.0
     return 0.0

@@ -12,14 +12,13 @@ from typing import Any
 import numpy as np
 from scipy.optimize import minimize
 
-from mdpsym.analysis.methods import Method
-from mdpsym.analysis.peak import peak_rise
 from mdpsym.arrays import Floats
 from mdpsym.errors import ConvergenceError
 from mdpsym.progress import working
 from mdpsym.results.document import Settings
 from mdpsym.studies.hunt_slopes import Slopes
 from mdpsym.studies.hunt_space import Space
+from mdpsym.theory.key_matrix import Method
 from mdpsym.tolerances import LONGEST_TIME
 
 # Logits lie within this of zero, so no chance is below about 1e-7.
@@ -93,7 +92,7 @@ class Climber:
             logits, margin = self._descend(self._margin, logits, _CLIMB, enough=_CLEARLY_NEGATIVE)
             if margin < 0 and self.spent + _SCAN < self.budget:
                 self.spent += _SCAN
-                time = max(peak_rise(self._slopes(logits).learner).time, 1.0)
+                time = max(self._slopes(logits).solver.peak().time, 1.0)
                 self._descend(self._height, np.append(logits, np.log(time)), evaluations)
 
     def _margin(self, logits: Floats) -> tuple[float, Floats]:

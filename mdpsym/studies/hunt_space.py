@@ -91,7 +91,7 @@ def policies_of(problem: Problem) -> Space:
     builder, discounted = analysis.builder, problem.weighting == "discounted" and gamma < 1
     builder.check_gamma(gamma)
     try:
-        occupancy = analysis.run(gamma).occupancy
+        occupancy = builder.weights(builder.start, gamma)
     except NoChain as empty:
         cause = "settles in single states" if empty.note.code == "settles" else "can get stuck for ever"
         raise InputError(

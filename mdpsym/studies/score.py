@@ -3,9 +3,7 @@
 import numpy as np
 
 from mdpsym.analysis.analysis import Analysis
-from mdpsym.analysis.methods import applied
 from mdpsym.arrays import Floats
-from mdpsym.chain.builder import NoChain
 from mdpsym.errors import InputError, Note
 from mdpsym.linalg.operators import Operator
 from mdpsym.progress import working
@@ -18,13 +16,8 @@ _BATCH = 2_000_000
 def scores_of(analysis: Analysis, vectors: Floats, *, are_estimates: bool) -> Scores:
     """`vectors` is [vector][state], over all of the model's states."""
     problem, notes = analysis.problem, list(analysis.problem.model.notes)
-    analysis.builder.check_gamma(analysis.method.gamma)
-    try:
-        chain = analysis.run(analysis.method.gamma).chain
-    except NoChain as empty:
-        raise InputError(f"{problem.model.source}: {empty.note.message}") from None
-    if not chain.on_policy:
-        notes += [note for note in analysis.assess().notes if note.code == "indefinite"]
+    chain = analysis.chain
+    notes += filter(None, [analysis.why_indefinite()])
     truth = np.zeros(len(chain))
     if are_estimates and (values := analysis.values()) is None:
         notes.append(
@@ -33,7 +26,7 @@ def scores_of(analysis: Analysis, vectors: Floats, *, are_estimates: bool) -> Sc
     elif are_estimates and values is not None and np.isnan(truth := values[chain.states]).any():
         raise InputError(f"{problem.model.source}: V is not finite at γ = 1. Give --gamma below 1.")
     features = None if problem.model.features is None else problem.model.features[chain.states]
-    A, mu, size = applied(chain, analysis.method), chain.mu.floats(), max(1, _BATCH // len(chain))
+    A, mu, size = analysis.A, chain.mu.floats(), max(1, _BATCH // len(chain))
     scores: list[Score] = []
     for first in range(0, len(vectors), size):
         working(f"Scoring vector {first + 1:,} of {len(vectors):,}")

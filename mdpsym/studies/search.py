@@ -6,24 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from mdpsym.analysis.analysis import Analysis
-from mdpsym.analysis.angles import Angles, Extreme
-from mdpsym.analysis.fastest import fastest_witness
-from mdpsym.analysis.learner import Learner
-from mdpsym.analysis.peak import own_peak_rise, peak_rise
 from mdpsym.analysis.plot_data import plot_data_of, top_states
-from mdpsym.analysis.report import blas_threads_for, verdict_of
-from mdpsym.analysis.witness import Candidate, error_from, evaluate
 from mdpsym.arrays import Floats
 from mdpsym.errors import Note
-from mdpsym.linalg.extended_float import ExtendedFloat
 from mdpsym.results.search import Search, Witness
-from mdpsym.studies.sparse_witness import fewest_states
+from mdpsym.solvers.sparse_witness import sparse_witness
+from mdpsym.theory.angles import Directions
+from mdpsym.theory.peak import own_peak, until_settled
+from mdpsym.theory.witness import Candidate
 from mdpsym.tolerances import FULL_REPORT_STATES
 
 # A smaller rise could be rounding.
 _LEAST_RISE = 1 + 1e-9
-# An error e = D⁻¹x over a wider range of μ than this does not fit in floats.
-_FLOAT_RANGE = 1e-250
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,81 +29,66 @@ class _Found:
     value_error_rise: float | None = None
 
 
-@dataclass(frozen=True)
-class _Searcher:
-    """Each method finds the next witness, given the earlier ones as the columns of `avoid`."""
+def _by_rate(analysis: Analysis, avoid: Floats | None) -> _Found | None:
+    found = analysis.witness if avoid is None else analysis.solver.fastest_witness(avoid)
+    return _Found(found, -found.log_rate) if found else None
 
-    learner: Learner
-    margin: float
 
-    def by_rate(self, avoid: Floats | None) -> _Found | None:
-        found = fastest_witness(self.learner, self.margin, avoid)
-        return _Found(found, -found.log_rate) if found else None
-
-    def by_margin(self, avoid: Floats | None) -> _Found | None:
-        found = self._by_angle(Angles.margin, avoid)
-        return _Found(found, found.margin) if found else None
-
-    def by_cosine(self, avoid: Floats | None) -> _Found | None:
-        found = self._by_angle(Angles.cosine, avoid)
-        return _Found(found, found.cosine) if found else None
-
-    def by_rise(self, avoid: Floats | None) -> _Found | None:
-        peak = peak_rise(self.learner, avoid)
-        if peak.rise < _LEAST_RISE:
-            return None
-        return _Found(evaluate(self.learner.key, peak.error), -peak.rise, peak_rise=peak.rise)
-
-    def by_value_error(self, avoid: Floats | None) -> _Found | None:
-        peak = peak_rise(self.learner, avoid, value_error=True)
-        if peak.rise < _LEAST_RISE:
-            return None
-        return _Found(evaluate(self.learner.key, peak.error), -peak.rise, value_error_rise=peak.rise)
-
-    def by_sparse(self, avoid: Floats | None) -> _Found | None:
-        key, found = self.learner.key, []
-        for seed in (fastest_witness(self.learner, self.margin, avoid), self._by_angle(Angles.margin, avoid)):
-            if seed is None:
-                continue
-            ranking = np.argsort(-abs((key.mu * ExtendedFloat.of(seed.error)).relative()), kind="stable")
-            x = fewest_states(key, ranking if avoid is None else ranking[~avoid[ranking].any(axis=1)])
-            if x is not None and (candidate := evaluate(key, error_from(key, x))).is_witness:
-                found.append(_Found(candidate, int(np.count_nonzero(candidate.error))))
-        return min(found, key=lambda one: one.rank, default=None)
-
-    def _by_angle(self, extreme: Callable[[Angles], Extreme], avoid: Floats | None) -> Candidate | None:
-        whole = self.learner
-        holdable = whole.key.mu.relative() > _FLOAT_RANGE
-        for states in [holdable] if holdable.all() else [np.ones_like(holdable), holdable]:
-            part, keep = whole.on(states)
-            best = extreme(Angles(part.key, part.seed, None if avoid is None else avoid[keep]))
-            if best.value >= 0:
-                return None
-            error = np.zeros(len(states))
-            error[keep] = error_from(part.key, part.key.lift(best.y))
-            if (candidate := evaluate(whole.key, error)).is_witness:
-                return candidate
+def _by_rise(analysis: Analysis, avoid: Floats | None) -> _Found | None:
+    peak = analysis.solver.peak(avoid)
+    if peak.rise < _LEAST_RISE:
         return None
+    return _Found(analysis.solver.evaluate(peak.start), -peak.rise, peak_rise=peak.rise)
+
+
+def _by_margin(analysis: Analysis, avoid: Floats | None) -> _Found | None:
+    found = analysis.table.witness_at(Directions.margin, avoid)
+    return _Found(found, found.margin) if found else None
+
+
+def _by_cosine(analysis: Analysis, avoid: Floats | None) -> _Found | None:
+    found = analysis.table.witness_at(Directions.cosine, avoid)
+    return _Found(found, found.cosine) if found else None
+
+
+def _by_sparse(analysis: Analysis, avoid: Floats | None) -> _Found | None:
+    found = sparse_witness(analysis.table, avoid)
+    return _Found(found, int(np.count_nonzero(found.error))) if found else None
+
+
+def _by_value_error(analysis: Analysis, avoid: Floats | None) -> _Found | None:
+    peak = analysis.table.peak(avoid, value_error=True)
+    if peak.rise < _LEAST_RISE:
+        return None
+    return _Found(analysis.table.evaluate(peak.start), -peak.rise, value_error_rise=peak.rise)
+
+
+# Each finds the next witness, given the earlier ones as the columns of `avoid`.
+OBJECTIVES: dict[str, Callable[[Analysis, Floats | None], _Found | None]] = {
+    "rate": _by_rate,
+    "rise": _by_rise,
+    "margin": _by_margin,
+    "cosine": _by_cosine,
+    "sparse": _by_sparse,
+    "value-error": _by_value_error,
+}
 
 
 def search_of(analysis: Analysis, objective: str, count: int, full: bool) -> Search:
-    with blas_threads_for(analysis):
-        assessment = verdict_of(analysis)
-        learner, margin, run = assessment.learner, assessment.alignment.margin, assessment.run
-        notes, found = [*assessment.notes, *analysis.problem.model.notes], []
+    with analysis.blas_threads():
+        assessment, model = analysis.assessment, analysis.problem.model
+        verdict, chain = assessment.verdict, assessment.chain
+        notes, found = [*assessment.notes, *model.notes], []
         # The plain value error can rise on an aligned chain too.
-        searchable = assessment.verdict == "can-rise" or (
-            objective == "value-error" and assessment.verdict == "aligned"
-        )
-        if learner and margin is not None and searchable:
-            found = _best(_Searcher(learner, margin), objective, count)
+        if verdict == "can-rise" or (objective == "value-error" and verdict == "aligned"):
+            found = _best(analysis, objective, count)
             if len(found) < count:
                 notes.insert(0, Note("no-more", _shortfall(len(found), objective)))
-        elif assessment.verdict == "aligned":
+        elif verdict == "aligned":
             message = "No error raises E. --objective value-error may still find a rise of the plain error."
             notes.insert(0, Note("aligned", message))
-        peaks = learner is not None and (full or len(learner.chain) <= FULL_REPORT_STATES)
-        if not peaks and any(one.peak_rise is None for one in found):
+        with_peaks = full or len(chain or ()) <= FULL_REPORT_STATES
+        if not with_peaks and any(one.peak_rise is None for one in found):
             notes.append(Note("not-full", f"Above {FULL_REPORT_STATES} states, each peak rise needs --full."))
         best = found[0].candidate if found else None
         return Search(
@@ -117,21 +96,18 @@ def search_of(analysis: Analysis, objective: str, count: int, full: bool) -> Sea
             settings=analysis.settings,
             notes=tuple(notes),
             objective=objective,
-            verdict=assessment.verdict,
+            verdict=verdict,
             states=analysis.builder.target.names,
-            witnesses=tuple(_described(learner, one, peaks) for one in found if learner),
-            plot_data=plot_data_of(analysis.problem.model, run.chain, run.reversibility, best)
-            if run
-            else None,
+            witnesses=tuple(_described(analysis, one, with_peaks) for one in found),
+            plot_data=plot_data_of(model, chain, analysis.flows, best) if chain else None,
         )
 
 
-def _best(searcher: _Searcher, objective: str, count: int) -> list[_Found]:
-    next_best = getattr(searcher, f"by_{objective.replace('-', '_')}")
+def _best(analysis: Analysis, objective: str, count: int) -> list[_Found]:
     found: list[_Found] = []
-    while len(found) < min(count, len(searcher.learner.chain)):
+    while len(found) < min(count, len(analysis.chain)):
         avoid = np.column_stack([one.candidate.error for one in found]) if found else None
-        if (one := next_best(avoid)) is None:
+        if (one := OBJECTIVES[objective](analysis, avoid)) is None:
             break
         found.append(one)
     return sorted(found, key=lambda one: one.rank)
@@ -147,15 +123,17 @@ def _shortfall(count: int, objective: str) -> str:
     )
 
 
-def _described(learner: Learner, found: _Found, with_peak: bool) -> Witness:
-    candidate = found.candidate
+def _described(analysis: Analysis, found: _Found, with_peak: bool) -> Witness:
+    candidate, peak_rise = found.candidate, found.peak_rise
+    if peak_rise is None and with_peak:
+        peak_rise = own_peak(until_settled(analysis.solver.course(candidate.error)))
     return Witness(
-        error=learner.chain.spread(candidate.error),
+        error=analysis.chain.spread(candidate.error),
         rate=candidate.rate,
         cosine=candidate.cosine,
         margin=candidate.margin,
-        peak_rise=found.peak_rise or (own_peak_rise(learner, candidate.error) if with_peak else None),
+        peak_rise=peak_rise,
         value_error_rise=found.value_error_rise,
         support=int(np.count_nonzero(candidate.error)),
-        top_states=top_states(learner.chain, candidate),
+        top_states=top_states(analysis.chain, candidate),
     )

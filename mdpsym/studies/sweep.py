@@ -2,19 +2,21 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
 
-from mdpsym.analysis.analysis import Analysis, Assessment
+from mdpsym.analysis.analysis import Analysis
 from mdpsym.analysis.interval import with_interval
-from mdpsym.analysis.report import blas_threads_for
+from mdpsym.analysis.system import Assessment
 from mdpsym.errors import InputError, Note
 from mdpsym.limits import fits_in_memory
+from mdpsym.linalg.matrices import is_dense
 from mdpsym.linalg.threads import map_threaded
 from mdpsym.options import MAX_N_STEP
 from mdpsym.progress import part_of
+from mdpsym.results.report import Alignment
 from mdpsym.results.sweep import Point, Remedies, Scan, Sweep
-from mdpsym.tolerances import CROSSING, LARGE_MARGIN
+from mdpsym.tolerances import CROSSING, EXACT_STATES, LARGE_MARGIN
 
 _GRIDS: dict[str, Sequence[float]] = {
     "gamma": (0, 0.3, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.93, 0.95, 0.97, 0.98, 0.99, 0.995, 0.999),
@@ -45,7 +47,7 @@ class _Trial:
 
 def _trial(value: float, found: Assessment) -> _Trial:
     margin = found.alignment.margin
-    signed = margin if found.start_margin is None else found.start_margin
+    signed = margin if found.deciding_margin is None else found.deciding_margin
     return _Trial(Point(value, found.verdict, margin), signed, found.alignment.evidence is not None)
 
 
@@ -58,9 +60,10 @@ class _Axis:
         self.present: float = getattr(settings, {"lambda": "lambda_", "n-step": "n_step"}.get(name, name))
         replaces_method = (name == "lambda" and method.n_step > 1) or (name == "n-step" and method.lambda_)
         self.trials = {} if replaces_method else {self.present: _trial(self.present, present)}
-        self.is_large = bool(present.learner and not present.learner.key.is_small)
+        self.is_large = len(present.chain or ()) > EXACT_STATES
         # A sparse factorisation uses one core, so the points run side by side, if they all fit.
-        entries = analysis.builder.target.sparse_entries if self.is_large else 0
+        P = analysis.builder.target.P
+        entries = P.nnz if self.is_large and not is_dense(P) else 0
         self.shared_work = entries if fits_in_memory(_BYTES_AN_ENTRY * entries) else 0
 
     def at(self, value: float, prove: bool = True) -> _Trial:
@@ -72,23 +75,18 @@ class _Axis:
         return self.trials[value]
 
     def _assess(self, value: float, prove: bool, resample: bool = False) -> Assessment:
-        analysis, method = self.analysis, self.analysis.method
-        if self.name == "epsilon":
-            analysis = Analysis(
-                replace(analysis.problem, settings=replace(analysis.problem.settings, epsilon=value))
-            )
-            try:
-                analysis.builder.check_gamma(method.gamma)
-            except InputError:
-                return Assessment.empty()
-        elif self.name == "gamma":
-            method = replace(method, gamma=value)
-        elif self.name == "lambda":
-            method = replace(method, lambda_=value, n_step=1)
-        else:
-            method = replace(method, lambda_=0.0, n_step=int(value))
-        found = analysis.assess(method, prove=prove)
-        return with_interval(analysis.problem, found, method) if resample else found
+        changes = {
+            "gamma": {"gamma": value},
+            "epsilon": {"epsilon": value},
+            "lambda": {"lambda_": value, "n_step": 1},
+            "n-step": {"lambda_": 0.0, "n_step": int(value)},
+        }
+        try:
+            return self.analysis.varied(**changes[self.name]).assess(prove=prove, interval=resample)
+        except InputError:
+            if self.name != "epsilon":
+                raise
+            return Assessment(Alignment("undecided"))
 
     def default_values(self) -> list[float]:
         is_steps = self.name == "n-step"
@@ -180,13 +178,13 @@ class _Axis:
 
 def sweep_of(analysis: Analysis, over: Sequence[str], values: Sequence[float] | None) -> Sweep:
     problem, scans, remedies = analysis.problem, {}, {}
-    with blas_threads_for(analysis):
-        present = analysis.assess()
+    with analysis.blas_threads():
+        present = analysis.assess(interval=False)
         for name in over:
             axis = _Axis(analysis, name, present)
             scanned = axis.default_values() if values is None else sorted(set(values))
             scans[name], remedies[name] = axis.scan(scanned), axis.remedy(scanned)
-        present = with_interval(problem, present, analysis.method)
+        present = with_interval(analysis, present)
     notes = [*present.notes, *problem.model.notes]
     if problem.settings.policy == "optimal" and "gamma" in over:
         message = (

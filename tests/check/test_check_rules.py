@@ -90,14 +90,14 @@ def raising(error):
 
 
 def test_a_missing_figure_never_passes(monkeypatch):
-    monkeypatch.setattr("mdpsym.checks.facts.peak_rise", raising(ConvergenceError("no")))
-    monkeypatch.setattr("mdpsym.analysis.skew.has_entries", lambda matrix: False)
+    monkeypatch.setattr("mdpsym.solvers.dense.DenseSolver.peak", raising(ConvergenceError("no")))
+    monkeypatch.setattr("mdpsym.theory.skew.frobenius_norm", lambda matrix: None)
     result = check(corridor(10), max_rise=100, max_skew=100, reports=False)
     assert (rules(result), result.exit_code) == (["max-rise", "max-skew"], 2)
 
 
 def test_only_what_the_rules_need_is_computed(monkeypatch):
-    for name in ("peak_rise", "frobenius_skew", "Figures.report", "Figures.witness"):
+    for name in ("Analysis.peak", "frobenius_skew", "Figures.report", "Figures.witness"):
         monkeypatch.setattr(f"mdpsym.checks.facts.{name}", raising(AssertionError(name)))
     assert cli(write("a.json", corridor(10)), "--min-margin", -2).exit_code == 0
 
@@ -107,7 +107,7 @@ def test_only_what_the_rules_need_is_computed(monkeypatch):
     [(ZeroDivisionError(), "crash"), (SystemExit(0), "crash"), (MemoryError(), "too-large")],
 )
 def test_a_crash_is_an_error(monkeypatch, error, rule):
-    monkeypatch.setattr("mdpsym.checks.facts.verdict_of", raising(error))
+    monkeypatch.setattr("mdpsym.checks.facts.Analysis.assess", raising(error))
     result = check(corridor(4))
     assert (rules(result), result.exit_code) == ([rule], 2)
 

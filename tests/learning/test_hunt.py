@@ -9,11 +9,11 @@ import scipy.linalg
 from typer.testing import CliRunner
 
 import mdpsym
-from mdpsym.analysis.methods import Method
 from mdpsym.cli import build_app
 from mdpsym.loading import problem_from
 from mdpsym.studies.hunt_slopes import Slopes
 from mdpsym.studies.hunt_space import policies_of
+from mdpsym.theory.key_matrix import Method
 
 SIZE = 7
 # In each state, go on, or go back to the first. Going on from the last ends the episode.

@@ -60,7 +60,9 @@ def cause_of(parts: Mapping[Part, float]) -> Part:
     return max(parts, key=parts.__getitem__)
 
 
-def _ends_of_rise(figure: Floats, doubt: Floats | float, change_doubt: Floats | None) -> tuple[int, int] | None:
+def _ends_of_rise(
+    figure: Floats, doubt: Floats | float, change_doubt: Floats | None
+) -> tuple[int, int] | None:
     if not len(figure):
         return None
     return largest_rise(np.maximum(figure, _CONVERGED * figure[0]), doubt, change_doubt)

@@ -10,8 +10,8 @@ from mdpsym.errors import ConvergenceError
 from mdpsym.linalg.extended_float import ExtendedFloat, times_power_of_two
 from mdpsym.linalg.matrices import identity_like, rows_of, with_entries, with_hub
 from mdpsym.linalg.superlu import sparse_lu
+from mdpsym.tolerances import RELATIVE_SOLVE
 
-_ACCURACY = 1e-10
 # Each refinement multiplies the error by the factor's own, so up to here a few suffice.
 _REFINABLE = 1e-3
 # Underflow loses at most 1e-308 a step, and no state outside a trap is visited 1e20 times.
@@ -53,7 +53,7 @@ class Excursions:
         """How many refinements give full accuracy, or None if the walk gets trapped."""
         if self.error > _REFINABLE:
             return None
-        return 0 if self.error <= _ACCURACY else int(np.log(_ACCURACY / 1000) / np.log(self.error))
+        return 0 if self.error <= RELATIVE_SOLVE else int(np.log(RELATIVE_SOLVE / 1000) / np.log(self.error))
 
     def trap_bottoms(self) -> Ints:
         """The busiest state of each trap. Wrong pivots spoil the size of its visits but not their shape."""

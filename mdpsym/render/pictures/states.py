@@ -33,9 +33,9 @@ def states_figure(result: Report | Search) -> Figure:
         layout.flows(axes[1])
     else:
         say(axes[1], "None: the chain is reversible.")
-    if plot_data.witness is not None and plot_data.push is not None:
+    if plot_data.witness is not None and plot_data.rise_terms is not None:
         layout.signed(axes[2], plot_data.witness)
-        layout.signed(axes[3], plot_data.push)
+        layout.signed(axes[3], plot_data.rise_terms)
     return figure
 
 

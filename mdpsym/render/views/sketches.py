@@ -20,7 +20,7 @@ def sparkline(values: Sequence[float]) -> str:
 
 def witness_sketch(plot_data: "PlotData | None") -> list[Sketch]:
     """The witness on the model's map, or along its states, where one of those fits."""
-    if plot_data is None or plot_data.witness is None or plot_data.push is None:
+    if plot_data is None or plot_data.witness is None or plot_data.rise_terms is None:
         return []
     if plot_data.grid is not None:
         cells = plot_data.grid - plot_data.grid.min(axis=0)
@@ -28,11 +28,15 @@ def witness_sketch(plot_data: "PlotData | None") -> list[Sketch]:
         if 1 < rows <= _MOST_ROWS and columns <= _MOST_COLUMNS and len(cells) <= rows * columns:
             marks = [[" "] * columns for _ in range(rows)]
             for (row, column), error, push, log_mu in zip(
-                cells, plot_data.witness, plot_data.push, plot_data.log10_mu, strict=True
+                cells, plot_data.witness, plot_data.rise_terms, plot_data.log10_mu, strict=True
             ):
                 sign = "·" if abs(error) < 0.1 else "+" if error > 0 else "−"
                 marks[row][column] = (
-                    " " if log_mu == float("-inf") else "▲" if push > 0.25 * plot_data.push.max() else sign
+                    " "
+                    if log_mu == float("-inf")
+                    else "▲"
+                    if push > 0.25 * plot_data.rise_terms.max()
+                    else sign
                 )
             caption = "That error on the map (+ too high, − too low, ▲ where TD pushes E up):"
             return [Sketch(caption, [" ".join(row) for row in marks])]

@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from mdpsym.arrays import Floats, Matrix
-from mdpsym.chain.builder import WeightedChain
+from mdpsym.chain.weighted import WeightedChain
 from mdpsym.linalg.extended_float import ExtendedFloat
 from mdpsym.linalg.matrices import rows_of, with_entries
 from mdpsym.linalg.reversal import map_pairs
@@ -30,7 +30,8 @@ class _Tally:
 
 
 def reversibility_of(chain: WeightedChain, tolerance: float) -> Reversibility:
-    tally = _with_restart(chain) if chain.restart else _tally(chain.P, chain.mu)
+    """The figures of the flows. `tolerance` is the largest imbalance that still counts as reversible."""
+    tally = _with_restart(chain) if chain.restarts else _tally(chain.P, chain.mu)
     imbalance = float(np.tanh(tally.affinity / 2))
     reversible = imbalance <= tolerance
     edges = [Edge(chain.name(i), chain.name(j), flow) for flow, i, j in tally.top]
@@ -90,8 +91,8 @@ def _largest(sizes: Floats) -> Any:
 
 def _with_restart(chain: WeightedChain) -> _Tally:
     """For P + end startᵀ: the pairs that P links are tallied, and the rest summed in closed form."""
-    end, h = chain.restart
-    f, both = chain.mu.floats() * end, (end > 0) & (h > 0)
+    end, h = (column[:, 0] for column in chain.restart)
+    f, both = chain.weights * end, (end > 0) & (h > 0)
     affinity = np.zeros(len(h))
     affinity[both] = (chain.mu[both] * ExtendedFloat.of(end[both] / h[both])).log()
 

@@ -4,38 +4,35 @@ from contextlib import suppress
 
 import numpy as np
 
-from mdpsym.analysis.key_matrix import KeyMatrix
-from mdpsym.analysis.margin import margin_of
-from mdpsym.analysis.methods import Method, applied
 from mdpsym.arrays import Floats
-from mdpsym.chain.builder import WeightedChain
 from mdpsym.limits import require_memory
-from mdpsym.linalg.eigen import symmetric_part
-from mdpsym.linalg.extended_float import ExtendedFloat
-from mdpsym.progress import working
+from mdpsym.linalg.operators import Operator
 from mdpsym.results.report import Features
+from mdpsym.theory.key_matrix import S_and_K
+from mdpsym.theory.margin import margin
 from mdpsym.tolerances import ENTRY_ERROR, EPS
 
 # The least real part is reported if it is right to this share.
 _LEAST_DIGITS = 1e-2
 
 
-def linear_td(chain: WeightedChain, method: Method, features: Floats, definite: bool) -> Features:
-    """`features` covers all of the model's states. `definite`: S is known to be positive definite."""
-    working("Analysing the features")
+def linear_td(A: Operator, features: Floats, definite: bool) -> Features:
+    """The stability and the margin of ΦᵀAΦ. `definite` says that S is known to be positive definite."""
     require_memory(5.0 * features.nbytes, "The analysis of these features")
-    Phi = independent_columns(features[chain.states])
+    Phi = independent_columns(features)
     if not Phi.size:
         return Features(None, None, None)
-    reduced = Phi.T @ (applied(chain, method) @ Phi)
-    margin, (real, error) = _margin(reduced), _real_parts(reduced)
+    reduced = Phi.T @ (A @ Phi)
+    own_margin, (real, error) = _margin(reduced), _real_parts(reduced)
     least = int(np.argmin(real - error))
     resolved = error[least] < _LEAST_DIGITS * abs(real[least])
+    stable = None
     # A positive definite symmetric part, which a margin needs, is enough for stability.
-    stable = (
-        definite or margin is not None or (real > error).all() or (False if (real < -error).any() else None)
-    )
-    return Features(stable and True, float(real[least]) if resolved else None, margin)
+    if definite or own_margin is not None or (real > error).all():
+        stable = True
+    elif (real < -error).any():
+        stable = False
+    return Features(stable, float(real[least]) if resolved else None, own_margin)
 
 
 def _real_parts(reduced: Floats) -> tuple[Floats, Floats]:
@@ -75,14 +72,14 @@ def independent_columns(Phi: Floats) -> Floats:
 
 
 def _margin(reduced: Floats) -> float | None:
-    S = symmetric_part(reduced)
+    """The margin of this key matrix. None unless its S is positive definite and the sign is clear."""
+    S, K = S_and_K(reduced)
     if not ((diagonal := S.diagonal()) > 0).all():
         return None
     spectrum = np.linalg.eigvalsh(S / np.sqrt(np.outer(diagonal, diagonal)))
     if spectrum[0] <= ENTRY_ERROR * spectrum[-1]:
         return None
-    key = KeyMatrix(
-        ExtendedFloat.of(diagonal), lambda: (S / diagonal[:, None], (S - reduced) / diagonal[:, None])
-    )
-    margin = margin_of(key, float(spectrum[-1] / spectrum[0]))
-    return None if margin.verdict == "undecided" else margin.value
+    # Scaling the rows keeps the features' units out of the solve.
+    KS_inverse = -np.linalg.solve(S / diagonal[:, None], K / diagonal[:, None]).T
+    found = margin(KS_inverse, ENTRY_ERROR * float(spectrum[-1] / spectrum[0]))
+    return None if found.verdict == "undecided" else found.value

@@ -1,0 +1,153 @@
+"""One TD method on one weighted chain, and what the sign of its margin says."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from mdpsym.chain.builder import ChainBuilder, NoChain
+from mdpsym.chain.problem import Problem
+from mdpsym.chain.weighted import WeightedChain
+from mdpsym.errors import ConvergenceError, Note
+from mdpsym.linalg.operators import Operator, lazily
+from mdpsym.progress import working
+from mdpsym.results.document import Verdict
+from mdpsym.results.report import Alignment, Reversibility
+from mdpsym.solvers.choice import SolverChoice
+from mdpsym.solvers.interface import Solver
+from mdpsym.solvers.table import TableSolver
+from mdpsym.theory.kernel import Kernel
+from mdpsym.theory.key_matrix import Method, key_matrix
+from mdpsym.theory.reversibility import reversibility_of
+from mdpsym.tolerances import EXACT_MARGIN, REVERSIBLE, REVERSIBLE_IN_SINGLE_PRECISION, ROUNDED_BALANCE
+
+# Many methods share one chain, and its flows are measured once.
+_flows: WeakKeyDictionary[WeightedChain, Reversibility] = WeakKeyDictionary()
+
+
+@dataclass(frozen=True, eq=False)
+class Assessment:
+    """A verdict. Where it is `undecided` or `indefinite`, the first note gives the cause."""
+
+    alignment: Alignment
+    notes: tuple[Note, ...] = ()
+    # None where there is no μ.
+    chain: WeightedChain | None = None
+    # Whether S is positive definite, so that E measures the error, and whether K is zero to rounding.
+    definite: bool = False
+    symmetric: bool = False
+    # The margin under another choice, such as another start, where that is what bars `aligned`.
+    deciding_margin: float | None = None
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.alignment.verdict
+
+    def undecided(self, code: str, message: str) -> "Assessment":
+        alignment = replace(self.alignment, verdict="undecided", evidence=None)
+        return replace(self, alignment=alignment, notes=(Note(code, message), *self.notes))
+
+
+class TDSystem:
+    """ė = −ΘAe for one problem. Each part is computed when it is first asked for, and kept."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        choice: SolverChoice = SolverChoice.BY_SIZE,
+        builder: ChainBuilder | None = None,
+        start_state: int | None = None,
+    ) -> None:
+        """`builder` is that of a problem with the same chain. `start_state` replaces the problem's start."""
+        self.problem, self.choice, self.start_state = problem, choice, start_state
+        self.builder = builder or ChainBuilder(problem, choice.shaped)
+        self.method = Method(problem.settings.gamma, problem.settings.lambda_, problem.settings.n_step)
+        self._chain: WeightedChain | None = None
+
+    @property
+    def chain(self) -> WeightedChain:
+        """The analysed states, P among them, and μ. Raises NoChain where μ would make a verdict empty."""
+        self._chain = self._chain or self.builder.chain(self.method.gamma, self.start_state)
+        return self._chain
+
+    @property
+    def flows(self) -> Reversibility:
+        if (chain := self.chain) not in _flows:
+            working("Measuring the flows")
+            single = self.problem.model.single_precision
+            _flows[chain] = reversibility_of(chain, REVERSIBLE_IN_SINGLE_PRECISION if single else REVERSIBLE)
+        return _flows[chain]
+
+    @cached_property
+    def A(self) -> Operator:
+        """The key matrix over the analysed states, known by its products."""
+        return lazily(key_matrix(self.chain, self.method))
+
+    @cached_property
+    def Theta(self) -> Kernel | None:
+        """The learner's kernel over the analysed states. None for a table."""
+        features = self.problem.model.features
+        return None if features is None else Kernel(features[self.chain.states])
+
+    @cached_property
+    def table(self) -> TableSolver:
+        """The solver for TD with a table, which also has the figures of A alone."""
+        return self.choice.solver_for(self.chain, self.method, self.problem.settings.seed)
+
+    @property
+    def solver(self) -> Solver:
+        """The solver for the learner in use."""
+        return self.table
+
+    def why_indefinite(self) -> Note | None:
+        """Why E is no measure of error, or None if S is positive definite."""
+        chain = self.chain
+        if chain.on_policy:
+            return None
+        if len(unweighted := np.flatnonzero(chain.mu.mantissa == 0)):
+            names = chain.names.listing(chain.states[unweighted])
+            cause = f"the policy reaches states that have no weight ({names})"
+        elif self.table.condition is None:
+            cause = "S is not positive definite under these weights"
+        else:
+            return None
+        remedy = "Weights nearer the policy's own, a lower --gamma or a higher --lambda can restore it."
+        return Note("indefinite", f"E is no measure of error here, because {cause}. {remedy}")
+
+    def by_margin(self, *, prove: bool = True) -> Assessment:
+        """The verdict that the margin gives. Without `prove`, a large model's is the sign of an estimate."""
+        found = Assessment(Alignment("undecided"))
+        try:
+            found = replace(found, chain=self.chain)
+            if note := self.why_indefinite():
+                return Assessment(Alignment("indefinite"), (note,), found.chain)
+            return self._by_margin(replace(found, definite=True), prove)
+        except NoChain as empty:
+            return replace(found, notes=(empty.note,))
+        except ConvergenceError as error:
+            return found.undecided("no-convergence", f"No verdict, because {error}.")
+
+    def _by_margin(self, found: Assessment, prove: bool) -> Assessment:
+        imbalance = (self.flows.max_imbalance or 0.0) if self.method.bootstraps else 0.0
+        condition = 1.0 if imbalance <= ROUNDED_BALANCE else self.table.condition
+        if condition is None:
+            raise ConvergenceError("S is singular to rounding at this γ; a lower --gamma would settle it")
+        if imbalance * condition <= EXACT_MARGIN / 100:
+            alignment = Alignment("aligned", 1.0, imbalance * condition, evidence="reversible")
+            return replace(found, alignment=alignment, symmetric=True)
+        margin = self.solver.margin(prove=prove)
+        alignment = Alignment(margin.verdict, margin.value, margin.error, evidence=margin.evidence)
+        found = replace(found, alignment=alignment)
+        if margin.value is None or margin.error is None:
+            return found
+        bounds = f"The margin is {margin.value:.3g} ± {margin.error:.1g}"
+        if margin.verdict == "undecided":
+            return found.undecided(
+                "margin-near-zero", f"{bounds}, so its sign is not known. Lower --gamma a little."
+            )
+        if margin.evidence == "factorization" and margin.error > EXACT_MARGIN * max(1, abs(margin.value)):
+            return replace(
+                found, notes=(Note("margin-accuracy", f"{bounds}: S is nearly singular at this γ."),)
+            )
+        return found

@@ -1,0 +1,1 @@
+"""Finding the extremes that `theory` defines, at any size and stiffness. `choice.py` picks the solver."""

@@ -1,0 +1,121 @@
+"""The solver for small chains: every figure is a dense eigenproblem."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from mdpsym.arrays import Floats
+from mdpsym.linalg.eigen import complement
+from mdpsym.linalg.matrices import to_dense
+from mdpsym.linalg.operators import Diagonal
+from mdpsym.progress import decided, working
+from mdpsym.solvers.scaled_form import multi_step_form
+from mdpsym.solvers.table import AngleFigure, TableSolver
+from mdpsym.solvers.whitened import WhitenedCoordinates
+from mdpsym.theory.angles import Directions, Extreme
+from mdpsym.theory.margin import M, Margin, margin
+from mdpsym.theory.peak import Peak, course
+from mdpsym.theory.witness import Candidate
+from mdpsym.tolerances import (
+    DENSE_NORM,
+    EIGENVALUE_RESOLUTION,
+    ENTRY_ERROR,
+    EPS,
+    EXACT_MARGIN,
+    NEGLIGIBLE_WEIGHT,
+    RESOLVED_RATE,
+    STANDSTILL,
+)
+
+
+class DenseSolver(TableSolver):
+    entry_error, norm_tolerance = ENTRY_ERROR, DENSE_NORM
+
+    @cached_property
+    def H_and_J(self) -> tuple[Floats, Floats]:
+        decided("figures: dense eigenproblems")
+        H, J = self.one_step
+        return multi_step_form(to_dense(H), to_dense(J), self.method)
+
+    @cached_property
+    def S_and_K(self) -> tuple[Floats, Floats]:
+        return Diagonal(self.weights) @ self.H, Diagonal(-self.weights) @ self.J
+
+    @cached_property
+    def KS_inverse(self) -> Floats:
+        return self.solve_H(self.J).T
+
+    def solve_H(self, rhs: Floats, transposed: bool = False) -> Floats:
+        return np.asarray(np.linalg.solve(self.H.T if transposed else self.H, rhs))
+
+    def plainly_aligned(self) -> bool:
+        """By a Cholesky factor of D⁻¹MD⁻¹, at a fifth of the margin's cost."""
+        if (self.known_condition or np.inf) ** 2 * EPS > EXACT_MARGIN:
+            return False
+        try:
+            np.linalg.cholesky(M(self.H, (self.H + self.J).T))
+        except np.linalg.LinAlgError:
+            return False
+        return True
+
+    def margin(self, *, prove: bool = True) -> Margin:
+        working("Finding the margin")
+        assert self.condition is not None
+        return margin(self.KS_inverse, self.entry_error * self.condition)
+
+    def extreme(self, figure: AngleFigure, avoid: Floats | None = None) -> Extreme:
+        if avoid is None:
+            return figure(self._all_directions)
+        allowed = complement(avoid)
+        return figure(Directions(allowed, self.KS_inverse @ allowed))
+
+    def fastest_witness(self, avoid: Floats | None = None) -> Candidate | None:
+        working("Finding the fastest witness")
+        rate, error = self.whitened.fastest(self._Se(avoid))
+        # Where μ is far below the rate, the eigenvector holds only rounding, which 1/√μ would magnify.
+        error = error * (self.weights > RESOLVED_RATE * rate / 2)
+        if rate > 2 * RESOLVED_RATE * self.weights.max() and (found := self.evaluate(error)).is_witness:
+            return found
+        # No rate can be resolved. The margin's own minimiser does not depend on the scale of μ.
+        return self.witness_at(Directions.margin, avoid)
+
+    def peak(self, avoid: Floats | None = None, *, value_error: bool = False) -> Peak:
+        working("Finding the peak rise")
+        peak = (self._whiten(value_error=True) if value_error else self.whitened).peak(self._Se(avoid))
+        return replace(peak, start=peak.start * (self.weights * peak.time > STANDSTILL))
+
+    def course(self, error: Floats) -> Iterator[Floats]:
+        return course(self.whitened.Z, self.whitened.to_z @ error[self.whitened.states])
+
+    def least_eigenvalue(self, witness: Floats | None) -> float | None:
+        S, K = self.S_and_K
+        spectrum = np.linalg.eigvalsh(M(S, S + K))
+        return float(spectrum[0]) if abs(spectrum[0]) > EIGENVALUE_RESOLUTION * spectrum[-1] else None
+
+    @cached_property
+    def whitened(self) -> WhitenedCoordinates:
+        return self._whiten(value_error=False)
+
+    def _whiten(self, value_error: bool) -> WhitenedCoordinates:
+        """With `value_error`, ‖z‖² is eᵀDe in place of 2E."""
+        count = np.count_nonzero(self.weights > NEGLIGIBLE_WEIGHT * self.weights.max())
+        states = np.argsort(-self.weights, kind="stable")[:count]
+        mu, block = self.weights[states], np.ix_(states, states)
+        root = np.sqrt(mu)
+        # D^(−½) S D^(−½) and the same of K, each from the triangle where the scaling is at most 1.
+        scaling = root[:, None] / root
+        S, K = np.tril(self.H[block] * scaling), np.tril(-self.J[block] * scaling, -1)
+        S, K = S + np.tril(S, -1).T, K - K.T
+        factor = np.eye(len(mu)) if value_error else np.linalg.cholesky(S).T
+        inverse = np.linalg.inv(factor)
+        Z = (factor * mu) @ (S + K) @ inverse
+        return WhitenedCoordinates(Z, len(self.chain), states, factor * root, inverse / root[:, None])
+
+    def _Se(self, errors: Floats | None) -> Floats | None:
+        return None if errors is None else self.S_and_K[0] @ errors
+
+    @cached_property
+    def _all_directions(self) -> Directions:
+        return Directions(np.eye(len(self.chain)), self.KS_inverse)

@@ -1,0 +1,191 @@
+"""The solver for large chains: Lanczos iteration, on products and solves with H."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from mdpsym.arrays import Floats, Mask
+from mdpsym.linalg.lanczos import Lanczos
+from mdpsym.linalg.matrices import is_dense
+from mdpsym.linalg.operators import (
+    Operator,
+    RowScaled,
+    identity_like,
+    in_single_precision,
+    lazily,
+    operator,
+)
+from mdpsym.linalg.solve import LinearSolver, deflation, inverse, linear_solver
+from mdpsym.linalg.structure import structure_of
+from mdpsym.progress import working
+from mdpsym.solvers.angle_search import AngleSearch
+from mdpsym.solvers.ks_inverse import KSInverse
+from mdpsym.solvers.large_flow import LargeFlow
+from mdpsym.solvers.least_eigenvalue import least_eigenvalue
+from mdpsym.solvers.margin_search import margin_by_lanczos
+from mdpsym.solvers.table import AngleFigure, TableSolver
+from mdpsym.solvers.witness_search import WitnessSearch
+from mdpsym.theory.angles import Directions, Extreme
+from mdpsym.theory.margin import Margin
+from mdpsym.theory.peak import Peak
+from mdpsym.theory.witness import Candidate
+from mdpsym.tolerances import (
+    LARGE_ENTRY_ERROR,
+    LARGE_MARGIN,
+    NEGLIGIBLE_WEIGHT,
+    SINGLE_PRECISION_CONDITION,
+    STANDSTILL,
+)
+
+_ENTRIES_OF_A_SPARSE_SOLVE = 20
+_STEPS_FOR_INDEFINITE = 40
+
+
+class IterativeSolver(TableSolver):
+    entry_error, norm_tolerance = LARGE_ENTRY_ERROR, LARGE_MARGIN
+    # Whether H may be factored where its structure allows. If not, every solve iterates.
+    may_factor = True
+    _margin: Margin | None = None
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        # Not cached properties, whose lock would let only one thread factor at a time.
+        self._solvers: dict[bool, LinearSolver] = {}
+
+    @property
+    def suits_single_precision(self) -> bool:
+        """Whether solves in single precision leave the margin its stated accuracy."""
+        return (self.known_condition or np.inf) <= SINGLE_PRECISION_CONDITION
+
+    @cached_property
+    def single_H_and_J(self) -> tuple[Operator, Operator]:
+        """H and J in single precision, which halves the memory that each product reads."""
+        return in_single_precision(self.H), in_single_precision(self.J)
+
+    @cached_property
+    def S_and_K(self) -> tuple[Operator, Operator]:
+        (H, J), weights = self.single_H_and_J, self.weights.astype(np.float32)
+        return RowScaled(weights, H), RowScaled(-weights, J)
+
+    @property
+    def KS_inverse(self) -> Operator:
+        C = self.applied_KS_inverse(single_precision=False)
+        return operator(len(self.chain), lambda y: C.forward(y)[0], C.adjoint)
+
+    def applied_KS_inverse(self, single_precision: bool) -> KSInverse:
+        solver, J = (
+            self._solver(single_precision),
+            (self.single_H_and_J if single_precision else self.H_and_J)[1],
+        )
+        Jt, size = J.T, len(self.chain)
+
+        def forward(y: Any) -> tuple[Any, Any]:
+            x = solver.solve(y, True)
+            return Jt @ x, x
+
+        work = size * (size if is_dense(J) else _ENTRIES_OF_A_SPARSE_SOLVE)
+        return KSInverse(
+            forward, lambda y: solver.solve(J @ y), np.float32 if single_precision else float, work
+        )
+
+    def solve_H(self, rhs: Floats, transposed: bool = False) -> Floats:
+        return np.asarray(self._solver(single_precision=False).solve(rhs, transposed))
+
+    def margin(self, *, prove: bool = True) -> Margin:
+        assert self.condition is not None
+        # What each precision can add to the margin, as a share of 1 + |margin|.
+        noises = {True: LARGE_MARGIN / 2, False: self.entry_error * self.condition}
+        for single in (True, False) if self.suits_single_precision else (False,):
+            C = self.applied_KS_inverse(single)
+            self._margin = margin_by_lanczos(C, len(self.chain), noises[single], self.seed, prove)
+            if self._margin.verdict != "undecided":
+                break
+        assert self._margin is not None
+        return self._margin
+
+    def extreme(self, figure: AngleFigure, avoid: Floats | None = None) -> Extreme:
+        search = self._angles if avoid is None else AngleSearch(self.KS_inverse, self.seed, avoid)
+        return search.extreme(figure)
+
+    def fastest_witness(self, avoid: Floats | None = None) -> Candidate | None:
+        working("Finding the fastest witness")
+        margin = (self._margin or self.margin(prove=False)).value or 0
+        search = WitnessSearch(self, self._busy_part, avoid)
+        return search.fastest(margin, self.suits_single_precision) or self.witness_at(
+            Directions.margin, avoid
+        )
+
+    def peak(self, avoid: Floats | None = None, *, value_error: bool = False) -> Peak:
+        part, moving = self._moving_part()
+        if part is self:
+            peak = LargeFlow(self, value_error).peak(avoid)
+            return replace(peak, start=peak.start * (self.weights * peak.time > STANDSTILL))
+        peak = part.peak(None if avoid is None else avoid[moving], value_error=value_error)
+        start = np.zeros(len(moving))
+        start[moving] = peak.start
+        return replace(peak, start=start)
+
+    def course(self, error: Floats) -> Iterator[Floats]:
+        part, moving = self._moving_part()
+        return LargeFlow(self, False).course(error) if part is self else part.course(error[moving])
+
+    def least_eigenvalue(self, witness: Floats | None) -> float | None:
+        return least_eigenvalue(self.chain, self.method, witness, self.seed)
+
+    def _condition(self) -> float | None:
+        if self.suits_single_precision:
+            return self.known_condition
+        return None if not self.known_condition and self._plainly_indefinite() else super()._condition()
+
+    def _plainly_indefinite(self) -> bool:
+        """A few products spare most indefinite models a solve, which iteration might never finish."""
+        with np.errstate(all="ignore"):
+            if not np.isfinite(self.H @ np.ones(len(self.chain))).all():
+                return True
+            root = np.sqrt(np.maximum(self.weights, np.finfo(float).tiny))
+            run = Lanczos(lambda u: self.weights * (self.H @ (u / root)) / root, root)
+            return run.settle(0, most_steps=_STEPS_FOR_INDEFINITE).value < -LARGE_ENTRY_ERROR
+
+    def _moving_part(self) -> tuple[TableSolver, Mask]:
+        moving = self.weights > NEGLIGIBLE_WEIGHT * self.weights.max()
+        return self.restricted(moving), moving
+
+    def _busy_part(self, states: Mask) -> KSInverse:
+        """KS⁻¹ for errors within `states`, at the least precision that will do."""
+        part = (
+            self
+            if states.all()
+            else type(self)(
+                self.chain.restricted(np.flatnonzero(states)), self.method, self.seed, self._solver_on
+            )
+        )
+        return part.applied_KS_inverse(part.suits_single_precision)
+
+    @cached_property
+    def _angles(self) -> AngleSearch:
+        return AngleSearch(self.KS_inverse, self.seed, None)
+
+    def _solver(self, single_precision: bool) -> LinearSolver:
+        if single_precision not in self._solvers:
+            matrix = self._to_factor(single_precision)
+            self._solvers[single_precision] = linear_solver(
+                matrix, "S", single_precision, lambda: self._preconditioner(matrix), self.may_factor
+            )
+        return self._solvers[single_precision]
+
+    def _to_factor(self, single_precision: bool) -> Operator:
+        return (self.single_H_and_J if single_precision else self.H_and_J)[0]
+
+    def _preconditioner(self, matrix: Operator) -> Operator:
+        """An approximate inverse, for a matrix that can only be solved by iteration."""
+        size, H = len(self.chain), self.one_step[0]
+        if self.method.n_step == 1 or not (self.may_factor and structure_of(H.body).suits_factoring):
+            return deflation(matrix, self.weights / self.weights.sum())
+        # On slowly varying errors, n steps do this many times what one does.
+        gain = float(np.sum(self.method.gamma ** np.arange(self.method.n_step)))
+        single = (self.known_condition or np.inf) * gain <= SINGLE_PRECISION_CONDITION
+        slow = inverse(linear_solver(H, "S of one step", single), size)
+        return (1 - 1 / gain) * identity_like(lazily(H)) + 1 / gain * slow

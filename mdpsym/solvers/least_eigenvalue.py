@@ -1,0 +1,42 @@
+"""λ_min(M) of a large chain, by LOBPCG."""
+
+import warnings
+
+import numpy as np
+from scipy.sparse.linalg import lobpcg
+
+from mdpsym.arrays import Floats
+from mdpsym.chain.weighted import WeightedChain
+from mdpsym.linalg.eigen import gaussian
+from mdpsym.linalg.operators import lazily, symmetric_part
+from mdpsym.solvers.time_step import td_resolvent
+from mdpsym.theory import margin
+from mdpsym.theory.key_matrix import Method, key_matrix
+from mdpsym.tolerances import EIGENVALUE_RESOLUTION
+
+_STEPS, _ROUNDS = 60, 8
+
+
+def least_eigenvalue(chain: WeightedChain, method: Method, witness: Floats | None, seed: int) -> float | None:
+    """The eigenvalue, or None when it is lost in rounding. The search starts from the witness, if any."""
+    floor = EIGENVALUE_RESOLUTION * float(chain.weights.max()) ** 2
+    if witness is None and chain.weights.min() ** 2 < floor:
+        return None
+    A = key_matrix(chain, method)
+    M = margin.M(lazily(symmetric_part(A)), lazily(A))
+    guess = np.ones(len(chain)) if witness is None else witness
+    block = np.column_stack([gaussian(len(chain), seed), guess])
+    least = float(guess @ (M @ guess) / (guess @ guess))
+    for _ in range(_ROUNDS):
+        # (A + c)⁻¹(A + c)⁻ᵀ is close to (M + c²)⁻¹.
+        step = td_resolvent(chain, method, 1 / np.sqrt(max(4 * abs(least), floor) if least < 0 else floor))
+        scale = max(abs(least), floor)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", UserWarning)
+            values, block = lobpcg(M / scale, block, M=step @ step.T, largest=False, tol=1e-4, maxiter=_STEPS)
+        least, before = scale * float(values.min()), least
+        if abs(least) <= floor and abs(before) <= floor:
+            break
+        if abs(least - before) <= 1e-4 * abs(least):
+            return least
+    return None

@@ -1,0 +1,46 @@
+"""The key matrix A = S + K in a form whose entries are all of order 1.
+
+A's entries scale with μ, which may span thousands of decades. With the time reversal P*ᵢⱼ = μⱼPⱼᵢ/μᵢ,
+every key matrix A = D f(P) has Aᵀ = D f(P*). So it is held as two matrices that need only ratios of μ:
+
+    S = DH,   H = (f(P) + f(P*))/2              K = −DJ,   J = (f(P*) − f(P))/2
+
+With x = De, the symmetry of S and K gives Se = Hᵀx and Ke = Jᵀx.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from mdpsym.chain.weighted import WeightedChain
+from mdpsym.linalg.extended_float import ExtendedFloat
+from mdpsym.linalg.matrices import is_dense, with_diagonal
+from mdpsym.linalg.operators import Operator, plus_outer
+from mdpsym.linalg.reversal import mean_and_half_gap
+from mdpsym.theory.key_matrix import Method, multi_step, td_diagonal
+
+
+def one_step_form(chain: WeightedChain, gamma: float, dtype: Any = np.float64) -> tuple[Operator, Operator]:
+    """H = I − γ(P + P*)/2 and J = γ(P − P*)/2, the form of TD(0). Every state must have positive weight."""
+    H, J = mean_and_half_gap(chain.P, chain.mu, -gamma, dtype)
+    if is_dense(H):
+        np.fill_diagonal(H, td_diagonal(chain, gamma))
+        np.fill_diagonal(J, 0)
+    else:
+        H = with_diagonal(H, td_diagonal(chain, gamma))
+    left, right = chain.restart
+    if chain.restarts:
+        # The restart, and beside it its time reversal.
+        flow = chain.mu * ExtendedFloat.of(left[:, 0])
+        left = np.column_stack([left, (flow.sum() * ExtendedFloat.of(right[:, 0]) / chain.mu).floats()])
+        right = -gamma / 2 * np.column_stack([right, flow.normalized().floats()])
+    signs = np.array([-1, 1])[: left.shape[1]]
+    return plus_outer(H, left, right), plus_outer(J, left * signs, right)
+
+
+def multi_step_form(H: Operator, J: Operator, method: Method) -> tuple[Operator, Operator]:
+    """H and J of this method, from those of TD(0)."""
+    if method == Method(method.gamma):
+        return H, J
+    ahead, back = multi_step(H - J, method), multi_step(H + J, method)
+    return 0.5 * (ahead + back), 0.5 * (back - ahead)

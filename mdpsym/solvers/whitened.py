@@ -1,0 +1,40 @@
+"""Coordinates z in which E = ½‖z‖², so that TD is ż = −Zz. Rates and peaks are plain eigenproblems there."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mdpsym.arrays import Floats, Ints
+from mdpsym.linalg.eigen import complement
+from mdpsym.theory.peak import Peak, peak_rise
+from mdpsym.theory.witness import fastest
+
+
+@dataclass(frozen=True, eq=False)
+class WhitenedCoordinates:
+    Z: Floats
+    size: int
+    # The states that matter, busiest first. That order keeps the rounding of fast rows out of slow ones.
+    states: Ints
+    # z = to_z @ e[states], and e[states] = from_z @ z.
+    to_z: Floats
+    from_z: Floats
+
+    def error(self, z: Floats) -> Floats:
+        error = np.zeros(self.size)
+        error[self.states] = self.from_z @ z
+        return error
+
+    def fastest(self, avoid_Se: Floats | None) -> tuple[float, Floats]:
+        """The largest Ė/E and its error, which is orthogonal to the columns of `avoid_Se`."""
+        if avoid_Se is not None and avoid_Se.shape[1] >= len(self.Z):
+            return 0.0, np.zeros(self.size)
+        rate, z = fastest(self.Z, None if avoid_Se is None else self.from_z.T @ avoid_Se[self.states])
+        return rate, self.error(z)
+
+    def peak(self, avoid_Se: Floats | None) -> Peak:
+        """The peak rise over the errors that are orthogonal to the columns of `avoid_Se`."""
+        peak = peak_rise(
+            self.Z, None if avoid_Se is None else complement(self.from_z.T @ avoid_Se[self.states])
+        )
+        return replace(peak, start=self.error(peak.start))
