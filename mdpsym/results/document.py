@@ -15,11 +15,22 @@ from mdpsym.model.names import Names
 
 SCHEMA_VERSION = 1
 
+
+@dataclass(frozen=True)
+class InJson:
+    """Marks a field with the type that it has in JSON, for the schema."""
+
+    kind: Any
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> Any:
+        return handler.generate_schema(self.kind)
+
+
 Verdict: TypeAlias = Literal["aligned", "can-rise", "undecided", "indefinite"]
-# The second argument of each is the type that it has in JSON.
-Vector: TypeAlias = Annotated[Floats, list[float | None]]
-NameList: TypeAlias = Annotated[Names, list[str]]
-PYTHON_ONLY = {"json": False}
+Vector: TypeAlias = Annotated[Floats, InJson(list[float | None])]
+NameList: TypeAlias = Annotated[Names, InJson(list[str])]
+# The metadata of a field that JSON leaves out.
+PYTHON_ONLY = {"exclude": True}
 
 
 def json_key(name: str) -> str:

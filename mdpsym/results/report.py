@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, TypeAlias
 
 from mdpsym.arrays import Floats, Ints
 from mdpsym.model.names import Names
-from mdpsym.results.document import PYTHON_ONLY, ModelDocument, NameList, Vector, Verdict, to_json
+from mdpsym.results.document import PYTHON_ONLY, InJson, ModelDocument, NameList, Vector, Verdict, to_json
 
 MOST_STATES_IN_JSON = 10_000
 
@@ -123,7 +123,7 @@ class Report(ModelDocument):
     witness: WitnessSummary | None
     features: Features | None
     # Python has them at any size. JSON has null above MOST_STATES_IN_JSON.
-    vectors: Annotated[Vectors, Vectors | None]
+    vectors: Annotated[Vectors, InJson(Vectors | None)]
     plot_data: PlotData | None = field(default=None, metadata=PYTHON_ONLY, repr=False)
     matrices: Mapping[str, Any] | None = field(default=None, metadata=PYTHON_ONLY, repr=False)
 
