@@ -1,18 +1,13 @@
-"""The margins that a project has accepted.
+"""The rises that a project has accepted, and how today's compare with them."""
 
-A baseline is the output of `check --json`, or only the keys of it that are read here. Users keep
-these files, so those keys stay readable and all others are ignored.
-"""
-
-import json
 import os
-import sys
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from contextvars import Context
 from dataclasses import dataclass
-from pathlib import Path, PurePath
-from typing import Any
+from pathlib import Path
 
+from mdpsym.checks.baseline_file import baseline_text, rises_in
 from mdpsym.checks.config import Config
 from mdpsym.checks.patterns import absolute, identity, is_path
 from mdpsym.errors import InputError, Note
@@ -20,19 +15,28 @@ from mdpsym.files import is_output, mark_as_input, mark_as_output, write_atomica
 from mdpsym.formats import json_file
 from mdpsym.formats.file import open_file
 from mdpsym.formats.values import about
-from mdpsym.results.check import Checked
-from mdpsym.results.document import SCHEMA_VERSION
-from mdpsym.results.report import Alignment
+from mdpsym.results.check import Checked, Rise
 from mdpsym.tolerances import EXACT_MARGIN
 
-_REMEDY = "Give the output of `mdpsym check --json`, or make a new file with --update-baseline."
+
+def margin_fell(before: Rise, now: Rise) -> bool:
+    """Whether it fell by more than its accuracy, which covers another machine's rounding."""
+    return now.margin < before.margin - max(EXACT_MARGIN, before.margin_error, now.margin_error)
 
 
-def change(before: Alignment, now: Alignment) -> float:
-    """How far the margin moved. Zero within its accuracy, which covers another machine's rounding."""
-    assert before.margin is not None and now.margin is not None
-    accuracy = max(EXACT_MARGIN, before.margin_error or 0, now.margin_error or 0)
-    return now.margin - before.margin if abs(now.margin - before.margin) > accuracy else 0.0
+def peak_rose(before: Rise, now: Rise) -> bool:
+    """Whether both peaks are known, and it rose by more than its accuracy."""
+    if before.peak is None or now.peak is None:
+        return False
+    return now.peak > before.peak + max(before.peak_error, now.peak_error)
+
+
+def _trend(before: Rise | None, now: Rise) -> str:
+    if before is None or before.learner != now.learner:
+        return "added"
+    if margin_fell(before, now) or peak_rose(before, now):
+        return "worse"
+    return "better" if margin_fell(now, before) or peak_rose(now, before) else "same"
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,8 +44,8 @@ class Baseline:
     path: Path
     # The folder that its ids start at.
     root: Path
-    # By `_key`: a model's id, and what was accepted.
-    entries: dict[Path | str, tuple[str, Alignment]]
+    # By `_key`: a model's id, and the rise that was accepted.
+    entries: dict[Path | str, tuple[str, Rise]]
 
     @classmethod
     def read(cls, path: Path, config: Config, *, to_update: bool) -> "Baseline":
@@ -50,92 +54,64 @@ class Baseline:
                 f"{path}: this is the baseline, so --output does not overwrite it. "
                 "Use --update-baseline, without --output, to renew it."
             )
-        if to_update:
-            mark_as_output(path)
+        (mark_as_output if to_update else mark_as_input)(path)
         if to_update and not os.path.lexists(path):
             return cls(path, config.root, {})
         with about(f"{path} (baseline)"):
             if not os.path.lexists(path):
                 raise InputError("there is no such file. Check the name, or make it with --update-baseline.")
-            # In a context of its own, so that it does not yet count as an input that no one may write.
-            stored = _entries(Context().run(lambda: json_file.load(open_file(path))))
-        if not to_update:
-            mark_as_input(path)
+            # In a context of its own, because an update may write this file although it is read.
+            stored = rises_in(Context().run(lambda: json_file.load(open_file(path))))
         # Without [tool.mdpsym] the root depends on where the file was made from, and its ids show where.
         folders = [config.root] if config.declared else [config.root, *absolute(path).parents]
         root = max(folders, key=lambda folder: sum(os.path.lexists(folder / name) for name in stored))
-        keys = (_key(absolute(root / name) if is_path(name) else name) for name in stored)
-        return cls(path, root, dict(zip(keys, stored.items(), strict=True)))
+        entries = {
+            _key(absolute(root / name) if is_path(name) else name): (name, rise)
+            for name, rise in stored.items()
+            if rise
+        }
+        return cls(path, root, entries)
 
-    def accepted(self, place: Path | str) -> Alignment | None:
+    def accepted(self, place: Path | str) -> Rise | None:
         entry = self.entries.get(_key(place))
         return entry and entry[1]
 
-    def slack(self, results: Iterable[Checked]) -> list[Note]:
+    def slack(self, results: Iterable[Checked]) -> Iterator[Note]:
         """A note if the file allows more than the models need."""
         better = 0
         for result in results:
-            before, now = self.accepted(result.path or result.id), result.alignment
-            if before and now and result.status == "pass" and before.verdict == "can-rise":
-                better += change(before, now) > 0
-        message = f"{better:,} of the models did better than {self.path}. --update-baseline locks that in."
-        return [Note("baseline-slack", message)] if better else []
+            if result.status == "pass" and (before := self.accepted(result.path or result.id)):
+                better += result.rise is None or _trend(before, result.rise) == "better"
+        if better:
+            message = (
+                f"{better:,} of the models did better than {self.path}. --update-baseline locks that in."
+            )
+            yield Note("baseline-slack", message)
 
     def update(self, results: Iterable[Checked]) -> Note:
         """Accept today's rises. A model that was not checked, or had no verdict, keeps its entry."""
-        old = {key: entry for key, entry in self.entries.items() if entry[1].verdict == "can-rise"}
-        new = {key: entry for key, entry in old.items() if isinstance(key, str) or os.path.lexists(key)}
+        kept = {
+            key: entry for key, entry in self.entries.items() if isinstance(key, str) or os.path.lexists(key)
+        }
+        count = Counter[str]()
         for result in results:
-            key, now = _key(result.path or result.id), result.alignment
-            if now and now.verdict == "aligned":
-                new.pop(key, None)
-            # An unchanged margin keeps its digits, so that the diff shows only what moved.
-            elif now and now.verdict == "can-rise" and (key not in new or change(new[key][1], now)):
-                new[key] = result.id, now
+            key, before = _key(result.path or result.id), self.accepted(result.path or result.id)
+            if result.alignment and result.alignment.verdict == "aligned":
+                kept.pop(key, None)
+            elif result.rise:
+                trend = _trend(before, result.rise)
+                count[trend] += 1
+                # Unchanged figures keep their digits, so that the diff shows only what moved.
+                if trend != "same" or (before and before.peak is None and result.rise.peak):
+                    kept[key] = result.id, result.rise
         with write_atomically(self.path) as stream:
-            stream.write(_text(dict(new.values())).encode())
-        moves = [change(old[key][1], new[key][1]) for key in old.keys() & new.keys()]
+            stream.write(baseline_text(dict(kept.values())).encode())
         return Note(
             "baseline-updated",
-            f"Updated {self.path}: {len(new) - len(moves):,} added, {sum(m < 0 for m in moves):,} worse, "
-            f"{sum(m > 0 for m in moves):,} better, {len(old) - len(moves):,} removed.",
+            f"Updated {self.path}: {count['added']:,} added, {count['worse']:,} worse, "
+            f"{count['better']:,} better, {len(self.entries.keys() - kept.keys()):,} removed.",
         )
 
 
 def _key(place: Path | str) -> Path | str:
     return identity(place) if isinstance(place, Path) else place
-
-
-def _entries(document: Any) -> dict[str, Alignment]:
-    match document:
-        case {"schema_version": int(version)} if version > SCHEMA_VERSION:
-            raise InputError(f"a later release wrote it (schema version {version}). Upgrade mdpsym.")
-        case {"schema_version": int(), "results": list(results)}:
-            found = (_entry(index, result) for index, result in enumerate(results))
-            return {name: alignment for name, alignment in found if alignment}
-    raise InputError(f"it is no baseline, as it lacks `schema_version` or `results`. {_REMEDY}")
-
-
-def _entry(index: int, result: Any) -> tuple[str, Alignment | None]:
-    match result:
-        case {"id": str(name), "report": report} | {"source": str(name), "report": report}:
-            name = name if "id" in result else PurePath(name.replace("\\", "/")).as_posix()
-            match report:
-                case None | {"alignment": {"verdict": "undecided" | "indefinite"}}:
-                    return name, None
-                case {"alignment": {"verdict": "aligned" | "can-rise" as verdict, "margin": margin, **rest}}:
-                    figures: tuple[Any, Any] = margin, rest.get("margin_error") or 0.0
-                    if all(type(x) in (int, float) and abs(x) <= sys.float_info.max for x in figures):
-                        return name, Alignment(verdict, *figures)
-    raise InputError(f"results[{index}] lacks its id, its verdict or a finite margin. {_REMEDY}")
-
-
-def _text(entries: dict[str, Alignment]) -> str:
-    """One line a model, so that changes are easy to review and to merge."""
-    lines = []
-    for name, entry in sorted(entries.items()):
-        # Rounded well within the accuracy that `change` allows.
-        margin, error = round(entry.margin or 0, 9), float(f"{entry.margin_error or 0:.2g}")
-        alignment = {"verdict": entry.verdict, "margin": margin, "margin_error": error}
-        lines.append("\n  " + json.dumps({"id": name, "report": {"alignment": alignment}}))
-    return f'{{"schema_version": {SCHEMA_VERSION}, "results": [{",".join(lines)}\n]}}\n'

@@ -48,7 +48,7 @@ class Gate:
         if self.baseline and self.update_baseline:
             notes.append(self.baseline.update(results))
         elif self.baseline:
-            notes += self.baseline.slack(results)
+            notes.extend(self.baseline.slack(results))
         count = Counter(result.status for result in results)
         return Check(
             summary=Summary(count["pass"], count["fail"], count["error"], len(skipped)),

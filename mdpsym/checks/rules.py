@@ -4,14 +4,19 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from mdpsym.checks.baseline import change
+from mdpsym.checks.baseline import margin_fell, peak_rose
 from mdpsym.checks.choices import Limits
 from mdpsym.checks.facts import Facts
-from mdpsym.results.check import Finding
-from mdpsym.results.report import Alignment
+from mdpsym.errors import Note
+from mdpsym.results.check import Finding, Rise
 from mdpsym.tolerances import EXACT_MARGIN
 
 _NAMED = 3
+# Above this many analysed states the peak takes minutes, so a baseline stores it only with --max-rise.
+_STORED_PEAK_STATES = 10_000
+_ONLY_MARGIN = "The baseline holds no peak rise, so only the margin was compared."
+_NO_PEAK = Note("baseline-no-peak", f"{_ONLY_MARGIN} --update-baseline adds it.")
+_NO_PEAK_WHEN_LARGE = Note("baseline-no-peak", f"{_ONLY_MARGIN} --update-baseline with --max-rise adds it.")
 
 
 @dataclass(frozen=True)
@@ -19,8 +24,8 @@ class Demands:
     limits: Limits
     has_baseline: bool = False
     # What the baseline holds for this model.
-    accepted: Alignment | None = None
-    # The baseline is being updated, so it accepts any margin.
+    accepted: Rise | None = None
+    # The baseline is being updated, so it accepts any rise.
     accepting: bool = False
 
 
@@ -48,24 +53,45 @@ def findings(facts: Facts, demands: Demands) -> Iterator[Finding]:
 
 def _rise_is_allowed(facts: Facts, demands: Demands) -> Iterator[Finding]:
     """The baseline's rule, or the plain one where neither it nor a limit takes that one's place."""
-    margin, before = facts.alignment.margin, demands.accepted
-    assert margin is not None
-    claim = f"TD can raise E: the margin is {margin:.4g}"
+    margin, before = facts.margin, demands.accepted
+    learner = "TD" if facts.learner == "table" else "TD through the kernel"
+    claim = f"{learner} can raise E: the margin is {margin:.4g}"
     if not demands.has_baseline:
         if demands.limits.min_margin is None and demands.limits.max_rise is None:
             yield _at_rise(facts, "aligned", f"{claim}, and must be above 0.", margin, 0.0)
     elif demands.accepting:
-        return
-    elif before is None or before.margin is None:
+        if facts.analyzed <= _STORED_PEAK_STATES or (before and before.peak):
+            facts.peak()
+    elif before is None:
         yield _at_rise(facts, "baseline", f"{claim}, and the baseline accepts no rise here.", margin, 0.0)
-    elif change(before, facts.alignment) < 0:
-        claim = "The margin fell to {} from the baseline's {}.".format(*_told_apart(margin, before.margin))
-        yield _at_rise(facts, "baseline", claim, margin, before.margin)
+    elif before.learner != facts.learner:
+        remedy = ", or check the table with --features none" if before.learner == "table" else ""
+        claim += f", and the baseline accepts a rise only for a {before.learner}."
+        yield _at_rise(
+            facts, "baseline", f"{claim} Accept this one with --update-baseline{remedy}.", margin, 0.0
+        )
+    else:
+        yield from _no_worse(facts, before)
+
+
+def _no_worse(facts: Facts, before: Rise) -> Iterator[Finding]:
+    if margin_fell(before, facts.rise):
+        claim = "The margin fell to {} from the baseline's {}.".format(
+            *_told_apart(facts.margin, before.margin)
+        )
+        yield _at_rise(facts, "baseline", claim, facts.margin, before.margin)
+    elif before.peak is None:
+        facts.notes.append(_NO_PEAK if facts.analyzed <= _STORED_PEAK_STATES else _NO_PEAK_WHEN_LARGE)
+    elif (peak := facts.peak()) is None:
+        message = "The search for the peak rise did not converge, so it cannot be held to the baseline's."
+        yield Finding("baseline", f"{message} Delete it there.", limit=before.peak, status="error")
+    elif peak_rose(before, facts.rise):
+        claim = "The peak rise grew to {}x from the baseline's {}x.".format(*_told_apart(peak, before.peak))
+        yield _at_rise(facts, "baseline", claim, peak, before.peak)
 
 
 def _least_margin(facts: Facts, limit: float) -> Iterator[Finding]:
-    margin = facts.alignment.margin
-    assert margin is not None
+    margin = facts.margin
     # Rounding alone must not fail a margin that equals the limit. Its sign is certain, though.
     rounding = min(facts.alignment.margin_error or 0, EXACT_MARGIN, abs(margin) / 2)
     if margin + rounding < limit:
@@ -74,12 +100,12 @@ def _least_margin(facts: Facts, limit: float) -> Iterator[Finding]:
 
 
 def _largest_rise(facts: Facts, limit: float) -> Iterator[Finding]:
-    if (rise := facts.rise()) is None or math.isnan(rise):
+    if (peak := facts.peak()) is None:
         message = "The search for the peak rise did not converge. Limit this model with --min-margin instead."
         yield Finding("max-rise", message, limit=limit, status="error")
-    elif rise > limit:
-        claim = "E can rise by {}x, above the limit of {}x.".format(*_told_apart(rise, limit))
-        yield _at_rise(facts, "max-rise", claim, rise, limit)
+    elif peak > limit:
+        claim = "E can rise by {}x, above the limit of {}x.".format(*_told_apart(peak, limit))
+        yield _at_rise(facts, "max-rise", claim, peak, limit)
 
 
 def _largest_skew(facts: Facts, limit: float) -> Iterator[Finding]:

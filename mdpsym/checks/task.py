@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from concurrent.futures import BrokenExecutor
 from contextlib import nullcontext
 from contextvars import Context
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeAlias
 
@@ -84,5 +84,10 @@ class Task:
         found = tuple(found)
         statuses = {finding.status for finding in found}
         status: Status = "error" if "error" in statuses else "fail" if statuses else "pass"
-        report, alignment = (facts.report(), facts.alignment) if facts else (None, None)
-        return Checked(self.target.name, self.id, status, found, report, alignment, self.target.path)
+        result = Checked(self.target.name, self.id, status, found, path=self.target.path)
+        if facts is None:
+            return result
+        rise = facts.rise if facts.alignment.verdict == "can-rise" else None
+        return replace(
+            result, notes=tuple(facts.notes), report=facts.report(), alignment=facts.alignment, rise=rise
+        )

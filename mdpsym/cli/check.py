@@ -58,7 +58,7 @@ def check(
         Path | None, typer.Option(metavar="FILE", help="Write the chosen format, or else JSON, to a file.")
     ] = None,
     verbose: Annotated[
-        bool, typer.Option("--verbose", "-v", help="List what passed and what was skipped too.")
+        bool, typer.Option("--verbose", "-v", help="List every pass, skipped path and note.")
     ] = False,
 ) -> None:
     """Fail the build if TD can raise E on any of these models.

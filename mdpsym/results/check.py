@@ -23,6 +23,18 @@ class Finding:
     status: Literal["fail", "error"] = "fail"
 
 
+@dataclass(frozen=True)
+class Rise:
+    """The figures by which a baseline compares a model that is `can-rise`."""
+
+    learner: str
+    # −∞ where a kernel's margin has no lower bound.
+    margin: float
+    margin_error: float
+    peak: float | None
+    peak_error: float = 0.0
+
+
 @dataclass(frozen=True, eq=False)
 class Checked:
     """One model. `source` names it from the working folder, and `id` from the project's root."""
@@ -31,9 +43,12 @@ class Checked:
     id: str
     status: Status
     findings: tuple[Finding, ...]
+    # What the verdict rests on: what was assumed, how the file was read, and what was left out.
+    notes: tuple[Note, ...] = ()
     report: Report | None = None
     # The verdict and the margin, which are there even when no report was asked for.
     alignment: Alignment | None = field(default=None, metadata=PYTHON_ONLY)
+    rise: Rise | None = field(default=None, metadata=PYTHON_ONLY)
     path: Path | None = field(default=None, metadata=PYTHON_ONLY)
 
     def to_dict(self) -> dict[str, Any]:

@@ -55,12 +55,13 @@ def test_junit():
 
 
 def test_github():
-    first, second, last, _ = output("github").split("\n")
+    first, second, note, last, _ = output("github").split("\n")
     properties, message = re.fullmatch(r"::error ([^:\r]*)::([^\r]*)", first).groups()
     given = dict(part.split("=", 1) for part in properties.split(","))
     assert (unquote(given["file"]), given["title"]) == (FILE, "mdpsym aligned")
     assert unquote(message).count(ODD) > 1
     assert second.startswith("::error file=m/bad.json,title=mdpsym bad-input::")
+    assert note.startswith("::notice title=mdpsym gamma-assumed::")
     assert last == "3 models: 1 passed, 1 failed, 1 could not be checked. Skipped 1 other path."
 
 
@@ -90,13 +91,34 @@ def test_text_has_one_line_a_finding():
     lines = output("text", "-v").splitlines()
     assert lines[0].startswith(f"{shown(FILE)}: fail[aligned] TD can raise E")
     assert [line.split()[1] for line in lines[1:4]] == ["error[bad-input]", "pass", "skipped"]
-    assert len(lines) == 5 and len(output("text").splitlines()) == 3
+    assert len(lines) == 6 and len(output("text").splitlines()) == 4
 
 
 @pytest.mark.parametrize("name", ["text", "json", "github", "junit", "markdown"])
 def test_control_characters_reach_no_output(name):
     write("m/control.json", corridor(10, [f"\x1b[2J\x00\ufffe{index}" for index in range(10)]))
     assert not re.search("[\x1b\x00\ufffe]", output(name))
+
+
+@pytest.mark.parametrize("name", ["text", "github", "junit", "markdown"])
+def test_every_format_says_once_what_a_pass_rests_on(name):
+    write("n/rough.json", {"transitions": [[0.5, 0.499], [0.25, 0.75]]})
+    write("n/late.json", corridor(10, start="s7"))
+    write("n/log.csv", "state,next\n" + "a,b\nb,a\n" * 9)
+    said = cli("n", "--output-format", name).stdout
+    for words in ("γ = 0.99 was assumed", "3 of 10 states", "n/rough.json: Rescaled", "18 logged steps"):
+        assert said.count(words) == 1, words
+    assert "assumed" not in cli("n", "--output-format", name, "--gamma", 0.99).stdout
+
+
+def test_notes_on_many_models_stay_brief():
+    for size in range(2, 10):
+        write(f"n/{size}.json", corridor(size, start=f"s{size - 1}"))
+    lines = cli("n").stdout.splitlines()
+    assert len(lines) == 8 and "n/6.json and 3 more: γ" in lines[0] and "3 more notes" in lines[6]
+    assert cli("n", "-v").stdout.count("states were analysed") == 8
+    for result in json.loads(cli("n", "--json").stdout)["results"]:
+        assert [note["code"] for note in result["notes"]] == ["gamma-assumed", "states-left-out"]
 
 
 def test_colour(monkeypatch):

@@ -2,14 +2,14 @@
 
 import os
 
-from mdpsym.render.ci.common import printable_lines, summary
+from mdpsym.render.ci.common import all_notes, printable_lines, summary
 from mdpsym.results.check import Check, Checked
 
 _IN_MESSAGE = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
 _IN_PROPERTY = _IN_MESSAGE | str.maketrans({":": "%3A", ",": "%2C"})
 
 
-def render(check: Check) -> str:
+def render(check: Check, verbose: bool) -> str:
     lines = [
         # The job's log shows only the message, so that names the model too.
         _command(
@@ -18,7 +18,9 @@ def render(check: Check) -> str:
         for result in check.results
         for found in result.findings
     ]
-    lines += [_command("notice", note.message, title=f"mdpsym {note.code}") for note in check.notes]
+    lines += [
+        _command("notice", note.message, title=f"mdpsym {note.code}") for note in all_notes(check, verbose)
+    ]
     return "\n".join([*lines, summary(check), ""])
 
 

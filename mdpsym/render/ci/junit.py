@@ -2,13 +2,13 @@
 
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from mdpsym.render.ci.common import printable_lines
+from mdpsym.render.ci.common import all_notes, printable_lines
 from mdpsym.results.check import Check
 
 _TAGS = {"fail": "failure", "error": "error"}
 
 
-def render(check: Check) -> str:
+def render(check: Check, verbose: bool) -> str:
     count = check.summary
     totals = {
         "name": "mdpsym",
@@ -27,8 +27,8 @@ def render(check: Check) -> str:
             _add(case, _TAGS[result.status], body, type=lead.rule, message=lead.message)
     for entry in check.skipped:
         _add(_add(suite, "testcase", classname="mdpsym", name=entry.source), "skipped", message=entry.reason)
-    if check.notes:
-        _add(suite, "system-out", "\n".join(note.message for note in check.notes))
+    if notes := [note.message for note in all_notes(check, verbose)]:
+        _add(suite, "system-out", "\n".join(notes))
     indent(root)
     # A parser reads a bare carriage return as a line feed, and ElementTree escapes it only in attributes.
     xml = tostring(root, encoding="unicode").replace("\r", "&#13;")

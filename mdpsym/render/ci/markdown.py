@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from mdpsym.errors import counted
-from mdpsym.render.ci.common import standing, summary
+from mdpsym.render.ci.common import all_notes, standing, summary
 from mdpsym.render.text import printable
 from mdpsym.results.check import Check
 
@@ -14,8 +14,9 @@ _SPECIAL = re.compile(r"[\\`*_~\[\]<>&|$@]|:(?! )|(?<=www)\.")
 _MOST_ROWS = 500
 
 
-def render(check: Check) -> str:
-    blocks = ["## mdpsym check", summary(check), *(f"Note: {_text(note.message)}" for note in check.notes)]
+def render(check: Check, verbose: bool) -> str:
+    blocks = ["## mdpsym check", summary(check)]
+    blocks += [f"Note: {_text(note.message)}" for note in all_notes(check, verbose)]
     found = [(r.source, f.status, f.rule, f.message) for r in check.results for f in r.findings]
     passed = [(result.source, standing(result)) for result in check.results if result.status == "pass"]
     skipped = [(entry.source, entry.reason) for entry in check.skipped]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from rich.console import Console
 from rich.text import Text
 
-from mdpsym.render.ci.common import standing, summary
+from mdpsym.render.ci.common import all_notes, standing, summary
 from mdpsym.render.text import printable
 from mdpsym.results.check import Check
 
@@ -30,7 +30,7 @@ def _lines(check: Check, verbose: bool) -> Iterator[Text]:
             yield _line(result.source, "pass", _COLOURS["pass"], standing(result))
     for entry in check.skipped if verbose else ():
         yield _line(entry.source, "skipped", "", entry.reason)
-    for note in check.notes:
+    for note in all_notes(check, verbose):
         yield Text(f"Note: {printable(note.message)}")
     yield Text(summary(check), list(_COLOURS.values())[check.exit_code])
 
