@@ -1,15 +1,15 @@
 """Varying one setting at a time."""
 
-from collections.abc import Sequence
-from typing import Unpack
+from collections.abc import Iterable, Sequence
+from typing import Any, Unpack, cast
 
+from mdpsym.analysis.analysis import Analysis
 from mdpsym.errors import InputError
 from mdpsym.loading import analysis_of
 from mdpsym.options import MAX_N_STEP, Options, Source, require_choice, require_number
-from mdpsym.results.sweep import Sweep
+from mdpsym.results.sweep import SETTINGS, Sweep
 from mdpsym.studies.sweep import sweep_of
 
-_SETTINGS = ("gamma", "lambda", "n-step", "epsilon")
 _MOST_VALUES = 10_000
 
 
@@ -20,18 +20,26 @@ def sweep(
     values: Sequence[float] | None = None,
     **options: Unpack[Options],
 ) -> Sweep:
-    """The margin against γ, λ, n or ε, where the verdict changes, and the nearest aligned setting of each.
+    """The margin against γ, λ, n or ε, the ranges that are aligned, and the nearest aligned value of each.
 
     `over` is any of "gamma", "lambda", "n-step" and "epsilon"; by default the first three. `values`
     replaces the default scan of a single setting.
     """
-    given = [over] if isinstance(over, str) else over or _SETTINGS[:3]
-    names = list(dict.fromkeys(name.rstrip("_").replace("_", "-") for name in given))
+    given = _listed(over or SETTINGS[:3])
+    names = list(dict.fromkeys(str(name).rstrip("_").replace("_", "-") for name in given))
     for name in names:
-        require_choice("over", name, _SETTINGS)
+        require_choice("over", name, SETTINGS)
     if values is not None:
-        values = _checked(list(values), names)
-    return sweep_of(analysis_of(model, options), names, values)
+        values = _checked(_listed(values), names)
+
+    def reload(changes: dict[str, Any]) -> Analysis:
+        return analysis_of(model, cast(Options, options | changes))
+
+    return sweep_of(analysis_of(model, options), names, values, reload)
+
+
+def _listed(given: Any) -> list[Any]:
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
 
 
 def _checked(values: list[float], names: list[str]) -> list[float]:
@@ -39,6 +47,8 @@ def _checked(values: list[float], names: list[str]) -> list[float]:
         raise InputError("--values belongs to one setting. Name it with a single --over.")
     if not 0 < len(values) <= _MOST_VALUES:
         raise InputError(f"--values takes from 1 to {_MOST_VALUES:,} numbers, not {len(values):,}.")
+    if any(value is None for value in values):
+        raise InputError("--values takes numbers, not None.")
     whole = names == ["n-step"]
     for value in values:
         require_number("values", value, int(whole), MAX_N_STEP if whole else 1, whole=whole)

@@ -1,27 +1,28 @@
 """The margin against each swept setting."""
 
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
-from mdpsym.render.pictures.style import BLUE, GREEN, GREY, panels
-from mdpsym.render.text import number
-from mdpsym.render.views.sweep import SYMBOLS
+from mdpsym.render.pictures.style import BLUE, GREEN, GREY, VERMILION, panels
+from mdpsym.render.text import clipped
+from mdpsym.render.views.sweep import SYMBOLS, range_phrase
 from mdpsym.results.sweep import Scan, Sweep
+
+_TITLE_WIDTH = 40
 
 
 def sweep_figure(sweep: Sweep) -> Figure:
+    """A panel for each setting, with its aligned ranges shaded."""
     figure, all_axes = panels(sweep, 1, len(sweep.sweeps), (3, 2.6))
     for axes, (name, scan) in zip(all_axes, sweep.sweeps.items(), strict=True):
-        values = [point.value for point in scan.points]
-        margins = [np.nan if point.margin is None else point.margin for point in scan.points]
-        axes.axhline(0, color=GREY, linewidth=0.8)
-        axes.plot(values, margins, "o-", color=BLUE, markersize=3, linewidth=1.2)
-        _shade(axes, scan)
-        changes = ", ".join(number(crossing, 4) for crossing in scan.crossings[:3])
-        axes.set_title(f"changes at {SYMBOLS[name]} = {changes}" if changes else "no change of verdict")
+        _draw_margins(axes, scan)
+        for low, high in scan.aligned:
+            # The edge shows a range of a single value.
+            axes.axvspan(low, high, color=GREEN, alpha=0.18, linewidth=1.5)
+        ranges = "; ".join(range_phrase(name, ends) for ends in scan.aligned)
+        axes.set_title(clipped(f"aligned: {ranges or 'nowhere'}", _TITLE_WIDTH))
         axes.set_xlabel(SYMBOLS[name])
         if name == "n-step":
             axes.locator_params(axis="x", integer=True)
@@ -29,8 +30,13 @@ def sweep_figure(sweep: Sweep) -> Figure:
     return figure
 
 
-def _shade(axes: Any, scan: Scan) -> None:
-    """The crossings cut the axis into ranges that are aligned and not, by turns."""
-    cuts = [scan.points[0].value, *scan.crossings, scan.points[-1].value]
-    for low, high in list(pairwise(cuts))[scan.points[0].verdict != "aligned" :: 2]:
-        axes.axvspan(low, high, color=GREEN, alpha=0.18, linewidth=0)
+def _draw_margins(axes: Any, scan: Scan) -> None:
+    """A line through all that was tried, with dots at the table's points."""
+    values = [point.value for point in scan.tried]
+    margins = [np.nan if point.margin is None else point.margin for point in scan.tried]
+    dots = [values.index(point.value) for point in scan.points]
+    axes.axhline(0, color=GREY, linewidth=0.8)
+    axes.plot(values, margins, "o-", color=BLUE, markersize=3, markevery=dots, linewidth=1.2)
+    # A kernel's margin may have no lower bound. Such points sit at the panel's lower edge.
+    unbounded = [point.value for point in scan.points if point.margin is None and point.verdict == "can-rise"]
+    axes.plot(unbounded, [0.03] * len(unbounded), "v", color=VERMILION, transform=axes.get_xaxis_transform())

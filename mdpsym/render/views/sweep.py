@@ -1,63 +1,63 @@
 """What `sweep` says."""
 
-import math
-from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
+from decimal import Decimal
 from itertools import zip_longest
-from typing import TYPE_CHECKING
 
 from mdpsym.errors import counted
 from mdpsym.render.text import number
 from mdpsym.render.view import VERDICT_TONES, Headline, Paragraph, Table, View
 from mdpsym.render.views.common import conditions, method_name, model_row, note_paragraphs, settings_row
-
-if TYPE_CHECKING:
-    from mdpsym.results.sweep import Point, Sweep
+from mdpsym.results.sweep import Point, Range, Sweep, rounded_inwards
 
 SYMBOLS = {"gamma": "γ", "lambda": "λ", "n-step": "n", "epsilon": "ε"}
 _MARKS = {"aligned": "", "can-rise": " ▲", "undecided": " ?", "indefinite": " !"}
 _LEGEND = {"▲": "E can rise", "?": "undecided", "!": "indefinite"}
 
 
-def safely_rounded(value: float, rounding: str) -> str:
-    """Towards the aligned side, with enough digits to tell the value from 0 and from 1."""
-    gap = min(value, 1 - value) or 1
-    digits = max(3, 1 - math.floor(math.log10(gap)))
-    return f"{Decimal(repr(value)).quantize(Decimal(10) ** -digits, rounding).normalize():f}"
+def range_phrase(name: str, ends: Range) -> str:
+    """`γ ≤ 0.895`, `0.773 ≤ ε ≤ 0.918`, `λ = 1`."""
+    symbol = SYMBOLS[name]
+    low, high = (f"{Decimal(repr(end)).normalize():f}" for end in rounded_inwards(ends))
+    if low == high:
+        return f"{symbol} = {low}"
+    if (low == "0") == (high == "1"):
+        return f"{low} ≤ {symbol} ≤ {high}"
+    return f"{symbol} ≤ {high}" if low == "0" else f"{symbol} ≥ {low}"
 
 
-def remedy_phrases(sweep: "Sweep") -> list[str]:
-    remedies, phrases = sweep.remedies, []
-    if remedies.max_gamma is not None:
-        phrases.append(f"γ ≤ {safely_rounded(remedies.max_gamma, ROUND_FLOOR)}")
-    if remedies.min_lambda is not None:
-        phrases.append(f"λ ≥ {safely_rounded(remedies.min_lambda, ROUND_CEILING)}")
-    if remedies.min_n_step is not None:
-        phrases.append(counted(remedies.min_n_step, "step"))
-    if remedies.min_epsilon is not None:
-        phrases.append(f"ε ≥ {safely_rounded(remedies.min_epsilon, ROUND_CEILING)}")
+def remedy_phrases(sweep: Sweep) -> list[str]:
+    """For each setting that has a remedy, the range that holds it, or the number of steps."""
+    phrases = []
+    for name, scan in sweep.sweeps.items():
+        remedy = sweep.remedies.of(name)
+        for low, high in scan.aligned:
+            if remedy is not None and low <= remedy <= high:
+                phrases.append(
+                    counted(remedy, "step") if name == "n-step" else range_phrase(name, (low, high))
+                )
     return phrases
 
 
-def sweep_view(sweep: "Sweep") -> View:
+def sweep_view(sweep: Sweep) -> View:
     header = [title for name in sweep.sweeps for title in (SYMBOLS[name], "margin    ")]
     columns = [scan.points for scan in sweep.sweeps.values()]
     rows = [[cell for point in row for cell in _cells(point)] for row in zip_longest(*columns)]
     marks = {cell[-1:] for row in rows for cell in row}
     legend = "; ".join(f"{mark} {meaning}" for mark, meaning in _LEGEND.items() if mark in marks)
-    changes = [
-        f"{SYMBOLS[name]} = {', '.join(number(value, 5) for value in scan.crossings)}"
-        for name, scan in sweep.sweeps.items()
-        if scan.crossings
-    ]
+    hint = "Each setting varies alone"
+    if (sweep.settings.lambda_ and "n-step" in sweep.sweeps) or (
+        sweep.settings.n_step > 1 and "lambda" in sweep.sweeps
+    ):
+        hint += ", and --lambda and --n-step replace each other"
+    hint += f". {legend}; unmarked is aligned." if legend else "."
+    ranges = [range_phrase(name, ends) for name, scan in sweep.sweeps.items() for ends in scan.aligned]
     return [
         _headline(sweep),
-        Paragraph(
-            f"Each setting varies alone.{f' {legend}; unmarked is aligned.' if legend else ''}", "hint"
-        ),
+        Paragraph(hint, "hint"),
         Table(rows, header),
         Table(
             [
-                ("Changes", f"at {'; '.join(changes)}" if changes else "none"),
+                ("Aligned", "; ".join(ranges) or "nowhere"),
                 model_row(sweep),
                 settings_row(sweep.settings),
             ]
@@ -66,7 +66,7 @@ def sweep_view(sweep: "Sweep") -> View:
     ]
 
 
-def _headline(sweep: "Sweep") -> Headline:
+def _headline(sweep: Sweep) -> Headline:
     method, phrases = method_name(sweep.settings), remedy_phrases(sweep)
     margin = "" if sweep.margin is None else f" (margin {number(sweep.margin)})"
     if sweep.verdict == "aligned":
@@ -83,7 +83,8 @@ def _headline(sweep: "Sweep") -> Headline:
     return Headline(f"It is aligned with {choices}. {present}")
 
 
-def _cells(point: "Point | None") -> tuple[str, str]:
-    return (
-        ("", "") if point is None else (number(point.value, 8), number(point.margin) + _MARKS[point.verdict])
-    )
+def _cells(point: Point | None) -> tuple[str, str]:
+    if point is None:
+        return "", ""
+    is_unbounded = point.margin is None and point.verdict == "can-rise"
+    return number(point.value, 8), ("−∞" if is_unbounded else number(point.margin)) + _MARKS[point.verdict]
