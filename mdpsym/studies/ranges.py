@@ -43,6 +43,8 @@ class Care:
     width: float
     # How many values may be tried in search of holes.
     probes: int
+    # No checkpoint is tried between two trials that have this much slack.
+    ample: float = math.inf
     # The size of a trial's work, by which `map_threaded` decides whether to run several at once.
     numbers: int = 0
 
@@ -67,14 +69,15 @@ class RangeSearch:
         while True:
             while changes := [pair for pair in self._changes() if not self._is_narrow(*pair)]:
                 self._narrow(*changes[0])
-            ranges = self.ranges()
-            wanted = [value for value in checkpoints if any(low < value < high for low, high in ranges)]
-            if not set(wanted) - self.trials.keys():
-                doubts = sorted(self._doubtful_gaps(), key=lambda gap: gap[0] - gap[1])[:probes_left]
-                probes_left -= len(doubts)
-                wanted = [self._middle(*gap) for gap in doubts]
-            wanted = wanted or [end for found in ranges for end in rounded_inwards(found)]
-            if not set(wanted) - self.trials.keys():
+            wanted = self._worth_testing(checkpoints)
+            if not wanted:
+                widest_first = sorted(self._doubtful_gaps(), key=lambda gap: gap[0] - gap[1])
+                wanted = [self._middle(*gap) for gap in widest_first[:probes_left]]
+                probes_left -= len(wanted)
+            if not wanted:
+                printed = (end for ends in self.ranges() for end in rounded_inwards(ends))
+                wanted = [end for end in printed if end not in self.trials]
+            if not wanted:
                 return
             self.try_values(wanted)
 
@@ -125,6 +128,15 @@ class RangeSearch:
         nearest = sorted(slacks, key=lambda value: (abs(value - nearer), value))[:_INTERPOLATED_TRIALS]
         value_at = {slacks[value] - self.trials[good].provable: value for value in nearest}
         return sum(x * math.prod(g / (g - f) for g in value_at if g != f) for f, x in value_at.items())
+
+    def _worth_testing(self, checkpoints: Sequence[float]) -> list[float]:
+        """The checkpoints between aligned neighbours, unless both of those have slack to spare."""
+        wanted = []
+        for low, high in pairwise(sorted(self.trials)):
+            pair = self.trials[low], self.trials[high]
+            if all(one.aligned for one in pair) and any((one.slack or 0) < self._care.ample for one in pair):
+                wanted += [value for value in checkpoints if low < value < high]
+        return wanted
 
     def _doubtful_gaps(self) -> Iterator[Range]:
         """Neighbours that agree, but between which the verdict might change and change back."""

@@ -1,5 +1,6 @@
 """The verdict as one setting varies: which values to try, and which of them to offer as the remedy."""
 
+import math
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import Any, TypeAlias
@@ -30,6 +31,8 @@ _GRIDS: dict[str, Sequence[float]] = {
 # On a large model, each further step costs more.
 _LARGE_N_STEPS = (1, 2, 4)
 _PROBES, _PROBES_WHEN_COSTLY = 150, 12
+# Up to this many states a trial costs next to nothing. Above, a range is tested only where its margin is low.
+_QUICK_STATES, _AMPLE_MARGIN = 100, 0.3
 # For four factorisations at once.
 _BYTES_AN_ENTRY = 4000
 # A log's own noise is far wider than this.
@@ -77,6 +80,7 @@ class _Axis:
         care = Care(
             width=_LOG_CROSSING if is_log else CROSSING,
             probes=_PROBES_WHEN_COSTLY if self._is_costly else _PROBES,
+            ample=math.inf if size <= _QUICK_STATES else _AMPLE_MARGIN,
             numbers=entries if fits_in_memory(_BYTES_AN_ENTRY * entries) else 0,
         )
         self._search = RangeSearch(self._trial, care, self._whole)
