@@ -16,7 +16,8 @@ from mdpsym.options import ANALYSIS_ONLY, Options, Source, flag, used
 def load(model: Source, **options: Unpack[Options]) -> Model:
     """The validated model, with the options that a model can hold applied to it.
 
-    What neither the source nor an option gives, such as γ or a policy, stays None.
+    What neither the source nor an option gives, such as γ or a policy, stays None. An environment is
+    explored or sampled here, once, and `seed` decides its layout and its steps.
     """
     given = used(options)
     weighting = given.get("weighting")
@@ -25,19 +26,22 @@ def load(model: Source, **options: Unpack[Options]) -> Model:
         unstorable.add("weighting")
     if unstorable:
         raise InputError(f"A model cannot hold {flag(min(unstorable))}. Give it when you analyse the model.")
-    stored = sources.read_model(model, options)
-    problem = problem_from(stored, options)
+    if "seed" in given and not sources.is_environment(model):
+        raise InputError(
+            "--seed applies only to environments here: loading a file draws nothing. Leave it out."
+        )
+    problem = problem_from(model, options)
     return replace(
         problem.model,
-        gamma=problem.model.gamma if "gamma" in given else stored.gamma,
-        policy=problem.policy if given.keys() & {"policy", "q_table", "epsilon"} else stored.policy,
+        gamma=None if problem.settings.gamma_assumed else problem.model.gamma,
+        policy=problem.policy if given.keys() & {"policy", "q_table", "epsilon"} else problem.model.policy,
         weights=problem.model.weights if problem.weighting == "given" else None,
     )
 
 
 def convert(model: Source, out: str | os.PathLike[str], **options: Unpack[Options]) -> Model:
     """Write `load(model, **options)` to a .json or .npz file, and return it."""
-    with protecting_inputs():
+    with protecting_inputs(out):
         loaded = load(model, **options)
         formats.write_model(loaded, Path(out))
     return loaded

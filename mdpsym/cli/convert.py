@@ -28,7 +28,7 @@ def convert(
     lines = [f"Note: {note.message}" for note in written.notes]
     if written.experience is not None:
         lines.append(
-            "Note: the file holds the estimated model, not the steps. Keep the log for the margin's interval."
+            "Note: the file holds the estimated model, not the steps, so its margin will have no interval."
         )
     lines.append(f"Wrote {out}: {len(written.states):,} states, {len(written.actions):,} actions.")
     print(*map(printable, lines), sep="\n", file=sys.stderr)

@@ -1,35 +1,91 @@
 """Where a model comes from: an environment, or anything that `formats` reads."""
 
 from dataclasses import replace
+from typing import TYPE_CHECKING, cast
 
 from mdpsym import formats
 from mdpsym.errors import InputError
-from mdpsym.formats.validation.build import build_model
-from mdpsym.formats.values import about
 from mdpsym.model import Model
-from mdpsym.options import Options, Source
-from mdpsym.sources.registry import make
-from mdpsym.sources.table import draft_of_environment
+from mdpsym.model.log import Log
+from mdpsym.options import Options, Source, used
+
+if TYPE_CHECKING:
+    from mdpsym.sources.sampled import Chooser
+
+# Each value costs a roll-out of its own, so a log with values is shorter than one for a model.
+DEFAULT_VALUED_STEPS = 20_000
+_FOR_ENVIRONMENTS = {"env_args": "--env-arg", "rollout": "--rollout", "state": "state="}
 
 
-def read_model(source: Source, options: Options) -> Model:
-    """The model that `source` names or holds, before the options are laid over it."""
-    if isinstance(source, Model):
+def is_environment(source: Source) -> bool:
+    if isinstance(source, str):
+        return source.startswith("gym:")
+    return hasattr(source, "unwrapped") or all(
+        callable(getattr(source, name, None)) for name in ("reset", "step")
+    )
+
+
+def is_agent(policy: Source) -> bool:
+    """Whether a policy is code: a function, a PyTorch module, or an agent with `predict`."""
+    return callable(policy) or callable(getattr(policy, "predict", None))
+
+
+def read_model(source: Source, options: Options, choose: "Chooser | None" = None) -> Model:
+    """The model that `source` names or holds, before the options are laid over it.
+
+    An environment that must be sampled rolls out the policy that the options name; see `was_rolled_out`.
+    `choose` gives that policy on a model, where it comes from a Q-table or is `optimal`.
+    """
+    _refuse_unused(source, options)
+    if is_environment(source):
+        from mdpsym.sources.environment import opened
+
+        with opened(source, options) as environment:
+            return environment.model(choose)
+    if not isinstance(source, Model):
+        return formats.read_model(source, options)
+    if (bins := options.get("bins")) is None:
         return source
-    if isinstance(source, str) and source.startswith("gym:"):
-        with about(source):
-            name = source.removeprefix("gym:")
-            with make(name, options.get("env_args") or {}, options.get("seed") or 0) as environment:
-                return _table(environment, source, name, options)
-    if options.get("env_args"):
+    if source.binning is None:
+        raise InputError("--bins is for continuous observations, and this model holds none. Leave it out.")
+    return replace(source.binning.rebinned(bins), gamma=source.gamma)
+
+
+def was_rolled_out(source: Source, model: Model) -> bool:
+    """Whether reading `source` sampled the behaviour, or else the policy with its ε, into `model.policy`."""
+    return is_environment(source) and model.route == "sampled"
+
+
+def exact_model_or_log(source: Source, options: Options, choose: "Chooser", gamma: float) -> Model | Log:
+    """An environment's exact model if it has one, and else a log with values for this γ."""
+    from mdpsym.sources.environment import opened
+    from mdpsym.sources.simulator import NotExact
+
+    _refuse_unused(source, options)
+    with opened(source, options) as environment:
+        try:
+            return environment.exact_model()
+        except NotExact:
+            return environment.log(choose, options.get("rollout") or DEFAULT_VALUED_STEPS, gamma)
+
+
+def collect_log(source: Source, options: Options, choose: "Chooser", steps: int, gamma: float | None) -> Log:
+    """Steps of the policy in an environment. With `gamma`, each has an independent estimate of its value."""
+    from mdpsym.sources.environment import opened
+
+    _refuse_unused(source, options)
+    with opened(source, options) as environment:
+        return environment.log(choose, steps, gamma)
+
+
+def remaining(options: Options) -> Options:
+    """The options without those that reading an environment has used."""
+    return cast(Options, {name: value for name, value in options.items() if name not in _FOR_ENVIRONMENTS})
+
+
+def _refuse_unused(source: Source, options: Options) -> None:
+    if options.get("env_args") and not (isinstance(source, str) and is_environment(source)):
         raise InputError("--env-arg applies only to gym: models. Leave it out.")
-    if hasattr(source, "unwrapped"):
-        with about("environment"):
-            return _table(source, "environment", None, options)
-    return formats.read_model(source, options)
-
-
-def _table(environment: Source, source: str, name: str | None, options: Options) -> Model:
-    model = build_model(draft_of_environment(environment.unwrapped, name), source, options)
-    limit = getattr(getattr(environment, "spec", None), "max_episode_steps", None)
-    return replace(model, route="table", time_limit=limit)
+    if not is_environment(source):
+        for name in sorted(used(options).keys() & {"rollout", "state"}):
+            raise InputError(f"{_FOR_ENVIRONMENTS[name]} applies only to environments. Leave it out.")

@@ -1,26 +1,76 @@
-"""Gymnasium environments that publish their transitions in `unwrapped.P`."""
+"""The table route: environments whose steps follow the table of transitions in `unwrapped.P`."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from mdpsym.errors import InputError
+from mdpsym.arrays import Ints
 from mdpsym.formats.env_table import read_env_table
-from mdpsym.formats.raw import RawModel
+from mdpsym.formats.raw import Listed, RawModel
+from mdpsym.formats.validation.build import build_model
+from mdpsym.model import Model, Names
+from mdpsym.options import Options
+from mdpsym.sources.simulator import Simulator, definer, is_from
+from mdpsym.sources.spaces import names_of
 
 
-def draft_of_environment(environment: Any, name: str | None = None) -> RawModel:
-    table = getattr(environment, "P", None)
-    if not isinstance(table, Mapping | list) or not table:
-        raise InputError(
-            "it has no table of transitions in `unwrapped.P`. Log its steps to a CSV file instead."
-        )
-    draft = RawModel(table if isinstance(table, Mapping) else dict(enumerate(table)), name=name)
-    draft.start = getattr(environment, "initial_state_distrib", None)
-    read_env_table(draft)
-    # FrozenLake and CliffWalking number their cells row by row.
-    shape = getattr(environment, "shape", (getattr(environment, "nrow", 0), getattr(environment, "ncol", 0)))
-    if isinstance(shape, tuple) and len(shape) == 2 and shape[0] * shape[1] == len(table):
-        draft.grid = np.column_stack(np.divmod(np.arange(len(table)), shape[1]))
-    return draft
+def left_out_of_table(simulator: Simulator) -> str | None:
+    """A wrapper or an option that acts outside the table, if there is one."""
+    if wrappers := simulator.active_wrappers():
+        return f"the wrapper {type(wrappers[0]).__name__}"
+    core = simulator.core
+    is_fickle = getattr(core, "fickle_passenger", False) and getattr(core, "fickle_probability", True)
+    return "fickle_passenger" if is_fickle else None
+
+
+def table_model(simulator: Simulator, source: str, options: Options) -> Model:
+    """The model that the table gives."""
+    core = simulator.core
+    raw = RawModel(as_mapping(core.P), start=getattr(core, "initial_state_distrib", None))
+    read_env_table(raw)
+    model = build_model(raw, source, options)
+    model = replace(model, grid=grid_of(core, model.states), time_limit=simulator.time_limit())
+    if model.states.labels is None:
+        return replace(model, observations=model.states.first + np.arange(len(model.states)))
+    return replace(model, raw_observations=[int(name) if name.isdecimal() else name for name in model.states])
+
+
+def needs_checking(core: Any) -> bool:
+    """Whether it has a step of its own. Gymnasium's toy-text steps are known to follow their tables."""
+    if not any(is_from(kind, "gymnasium") for kind in type(core).__mro__):
+        return False
+    return not all(is_from(definer(core, method), "gymnasium") for method in ("step", "reset"))
+
+
+def is_known_table(simulator: Simulator) -> bool:
+    """Whether its table is right with no need to run it."""
+    return simulator.has_table() and not left_out_of_table(simulator) and not needs_checking(simulator.core)
+
+
+def grid_of(core: Any, states: Names) -> Ints | None:
+    """The cell of each state on a map. FrozenLake and CliffWalking number their cells row by row."""
+    shape = getattr(core, "shape", (getattr(core, "nrow", 0), getattr(core, "ncol", 0)))
+    if not (isinstance(shape, tuple) and len(shape) == 2 and shape[0] * shape[1] == len(states)):
+        return None
+    return np.column_stack(np.divmod(np.arange(len(states)), shape[1]))
+
+
+def blank_model(simulator: Simulator, states: range, actions: range) -> Model:
+    """A model with these states and actions, on which a table of actions or values can be read.
+
+    The environment's table serves best, since it knows the terminal states, whose rows may hold anything.
+    """
+    if simulator.has_table() and not simulator.alters_observations():
+        model = table_model(simulator, "environment", {})
+        if (model.states, len(model.actions)) == (names_of(states), len(actions)):
+            return model
+    state, action = np.divmod(np.arange(len(states) * len(actions)), len(actions))
+    ones = np.ones(len(state))
+    ends = Listed(state, action, np.full(len(state), -1), ones, done=ones > 0)
+    return build_model(RawModel(ends, names_of(states), names_of(actions)), "environment", {})
+
+
+def as_mapping(table: Any) -> Mapping[Any, Any]:
+    return table if isinstance(table, Mapping) else dict(enumerate(table))

@@ -1,0 +1,202 @@
+"""Opening an environment, and choosing the first route to its model that is right."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from mdpsym.errors import InputError, Note
+from mdpsym.formats.values import about
+from mdpsym.model import Model
+from mdpsym.model.log import Log
+from mdpsym.model.mdp import Route
+from mdpsym.options import Options, Source, flag, used
+from mdpsym.progress import decided
+from mdpsym.sources import is_agent, policies, table
+from mdpsym.sources.explored import explored_model
+from mdpsym.sources.minigrid import GridStates, timeless_reward
+from mdpsym.sources.randomness import Randomness, stream
+from mdpsym.sources.registry import make
+from mdpsym.sources.rollout import OneLayout, Seeded
+from mdpsym.sources.sampled import Chooser, Sampler
+from mdpsym.sources.simulator import NotExact, Simulator, Steppable
+from mdpsym.sources.snapshot import borrowed
+from mdpsym.sources.spaces import numbers_of
+from mdpsym.sources.states import States
+from mdpsym.sources.table_check import CHECKED_STEPS, checked
+
+DEFAULT_ROLLOUT = 100_000
+CHANGED = Note(
+    "environment-changed",
+    "The environment was reset and stepped, and could not be put back as it was. Reset it before you use it.",
+)
+
+
+@contextmanager
+def opened(source: Source, options: Options) -> Iterator["Environment"]:
+    """The environment that `source` is or names. One that is made here is closed afterwards."""
+    is_named = isinstance(source, str)
+    label, seed = source if is_named else "environment", options.get("seed") or 0
+    with about(label), ExitStack() as stack:
+        _refuse(options, ("axes", "columns", "input_format"), "describes a file, and this is an environment")
+        if is_named:
+            with Randomness().seeded(stream(seed, "make")):
+                source = make(label.removeprefix("gym:"), options.get("env_args") or {}, seed)
+            stack.callback(source.close)
+        yield Environment(Simulator(source), label, options)
+
+
+class Environment:
+    """Gives the model, or a log, of one environment. `changed` says that it was left in another state."""
+
+    def __init__(self, simulator: Simulator, label: str, options: Options) -> None:
+        self.simulator, self.label, self.options = simulator, label, options
+        self.seed, self.changed = options.get("seed") or 0, False
+
+    def model(self, choose: Chooser | None) -> Model:
+        try:
+            return self.exact_model()
+        except NotExact as reason:
+            return self._sampled_model(choose, str(reason))
+
+    def exact_model(self) -> Model:
+        """The model by its table, or by exploring. Raises NotExact where neither is right."""
+        if self.options.get("rollout") is not None:
+            raise NotExact("--rollout was given")
+        if self.options.get("state") is not None or self.simulator.is_minigrid():
+            model = self._explored_model()
+        elif self.simulator.has_table():
+            model = self._table_model()
+        else:
+            raise NotExact("it has no table")
+        _refuse(
+            self.options, ("bins",), "is for continuous observations, and this environment's states are exact"
+        )
+        self._require_fixed_policies(model)
+        return model
+
+    def log(self, choose: Chooser, steps: int, gamma: float | None) -> Log:
+        """Steps of the policy, never binned. With `gamma`, each has an independent estimate of its value."""
+        _refuse(
+            self.options, ("state", "bins"), "chooses states, and a log keeps the observations as they are"
+        )
+        with self._running():
+            sampler = Sampler(self.simulator, Seeded(self.simulator, self.seed), steps, self.options, choose)
+            log = sampler.log(gamma)
+        return replace(log, notes=self._with_warning(sampler.notes))
+
+    def _table_model(self) -> Model:
+        if part := table.left_out_of_table(self.simulator):
+            raise NotExact(f"its table leaves out {part}")
+        model = table.table_model(self.simulator, self.label, self.options)
+        if not table.needs_checking(self.simulator.core):
+            return self._finished(model, "table", [])
+        with self._running():
+            model = checked(model, self.simulator, self.seed)
+        message = f"The model is the environment's table, which {CHECKED_STEPS:,} of its steps agreed with."
+        return self._finished(model, "table", [Note("route-table", message)])
+
+    def _explored_model(self) -> Model:
+        with self._running(), ExitStack() as stack:
+            if self.simulator.is_minigrid():
+                stack.enter_context(timeless_reward(self.simulator.core))
+            layout, states = self._layout_and_states()
+            model = explored_model(self.simulator, layout, states, self.label, self.seed)
+        self._refuse_table_options()
+        message = (
+            f"Explored all {len(model.states):,} states from the start that seed {self.seed} draws. "
+            "The result is exact for that layout, and another --seed may draw another."
+        )
+        if self.simulator.is_minigrid():
+            message += " Success pays what it would on an episode's first step."
+        return self._finished(model, "explored", [Note("route-explored", message)])
+
+    def _sampled_model(self, choose: Chooser | None, reason: str) -> Model:
+        self._refuse_table_options()
+        steps, simulator = self.options.get("rollout") or DEFAULT_ROLLOUT, self.simulator
+        episodes: Steppable = Seeded(simulator, self.seed)
+        message = (
+            f"Sampled {steps:,} steps, because {reason}. The margin is an estimate, which --rollout sharpens."
+        )
+        with self._running():
+            states = None
+            if simulator.is_minigrid():
+                episodes, states = self._layout_and_states()
+                message += f" Every episode has the layout that seed {self.seed} draws."
+            elif self.options.get("state") is not None:
+                states = States(simulator.core, self.options.get("state"))
+            sampler = Sampler(simulator, episodes, steps, self.options, choose, states)
+            model = sampler.model(self.label)
+        if numbers_of(simulator.space("action_space")) is None:
+            _refuse(self.options, ("action_values", "behavior"), "needs actions from a Discrete space")
+            if self.options.get("policy") is None:
+                message += " With no policy given, actions were drawn from the action space."
+        if self.options.get("behavior") is not None:
+            _require_coverage(model, self.options)
+        if model.grid is None and simulator.has_table() and not simulator.alters_observations():
+            model = replace(model, grid=table.grid_of(simulator.core, model.states))
+        return self._finished(model, "sampled", [Note("route-sampled", message), *sampler.notes])
+
+    def _layout_and_states(self) -> tuple[OneLayout, States]:
+        layout, core = OneLayout(self.simulator, self.seed), self.simulator.core
+        layout.reset()
+        state = self.options.get("state")
+        return layout, GridStates(core) if state is None else States(core, state)
+
+    def _require_fixed_policies(self, model: Model) -> None:
+        """Raise NotExact if a policy that is code draws its actions itself, so that it has no exact table."""
+        options: dict[str, Any] = dict(self.options)
+        for name in ("policy", "behavior", "q_table"):
+            if is_agent(options.get(name)) and policies.is_random(options[name], model, self.seed):
+                raise NotExact("the policy draws its actions at random and does not give their chances")
+
+    def _refuse_table_options(self) -> None:
+        _refuse(self.options, ("normalize", "substochastic"), "describes a table, and none is used here")
+
+    def _running(self) -> AbstractContextManager[None]:
+        def mark() -> None:
+            self.changed = not self.label.startswith("gym:")
+
+        return borrowed(self.simulator, self.seed, mark)
+
+    def _with_warning(self, notes: list[Note]) -> tuple[Note, ...]:
+        return (*notes, CHANGED) if self.changed else tuple(notes)
+
+    def _finished(self, model: Model, route: Route, notes: list[Note]) -> Model:
+        decided(f"Taking the {route} route to the environment's model")
+        name = self.label.removeprefix("gym:") if self.label.startswith("gym:") else None
+        all_notes = self._with_warning(notes)
+
+        def described(model: Model) -> Model:
+            if (binning := model.binning) is not None:
+                rebinned = binning.rebinned
+                model = replace(
+                    model, binning=replace(binning, rebinned=lambda bins: described(rebinned(bins)))
+                )
+            return replace(model, name=name, route=route, notes=(*all_notes, *model.notes))
+
+        return described(model)
+
+
+def _require_coverage(model: Model, options: Options) -> None:
+    """Refuse a target policy that spreads over, or chooses among, actions that the behaviour never tried.
+
+    A policy that is given is checked against the tried actions when it is laid over the model.
+    """
+    policy = options.get("policy")
+    is_given = policy is not None and not (isinstance(policy, str) and policy in ("uniform", "optimal"))
+    if is_given and not options.get("epsilon"):
+        return
+    tried = np.bincount(model.pair_state, minlength=len(model.states))
+    for state in np.flatnonzero((tried > 0) & (tried < len(model.actions)))[:1]:
+        raise InputError(
+            f"the behaviour did not try every action in state {model.states[int(state)]}, so the target's "
+            "steps from there are unknown. Use a behaviour that takes every action, and a larger --rollout."
+        )
+
+
+def _refuse(options: Options, names: tuple[str, ...], why: str) -> None:
+    for name in sorted(used(options).keys() & names):
+        raise InputError(f"{flag(name)} {why}. Leave it out.")

@@ -1,0 +1,140 @@
+"""The explored route: every state of a deterministic simulator, by taking every action in each."""
+
+from array import array
+from collections import deque
+from collections.abc import Hashable
+from dataclasses import replace
+from typing import Any, Protocol
+
+import numpy as np
+
+from mdpsym.arrays import Floats, Ints
+from mdpsym.errors import LimitError
+from mdpsym.formats.raw import Listed, RawModel
+from mdpsym.formats.validation.build import build_model
+from mdpsym.limits import require_memory
+from mdpsym.model import Model
+from mdpsym.progress import working
+from mdpsym.sources.acting import uniform_actor
+from mdpsym.sources.any_world import AnyWorld
+from mdpsym.sources.minigrid import GridStates, GridWorld
+from mdpsym.sources.randomness import stream
+from mdpsym.sources.rollout import OneLayout, exact_time_limit, roll_out
+from mdpsym.sources.simulator import NotExact, Simulator
+from mdpsym.sources.spaces import as_array, as_key, names_of, numbers_of
+from mdpsym.sources.states import States
+
+MAX_EXPLORED_STATES = 200_000
+# Ordinary steps, with no snapshot, that what was explored must agree with.
+_CHECKED_STEPS = 1000
+_ENDED = -1
+
+
+class World(Protocol):
+    """A simulator that can go back to a saved state. `key` tells the present state from others."""
+
+    key: Any
+
+    def save(self) -> Any: ...
+
+    def step_from(self, saved: Any, action: int) -> tuple[float, bool]: ...
+
+    def observe(self) -> Any: ...
+
+
+def explored_model(simulator: Simulator, layout: OneLayout, states: States, source: str, seed: int) -> Model:
+    """The exact model of the layout that `seed` draws. Raises NotExact where there is none."""
+    if (actions := numbers_of(simulator.space("action_space"))) is None:
+        raise NotExact("its actions are not a Discrete space")
+    walk, time_limit = _walk(layout, simulator, states, seed)
+    observation = layout.reset()
+    if isinstance(states, GridStates) and GridWorld.suits(simulator):
+        successor, reward = _explore(GridWorld(simulator, states), states, actions)
+    else:
+        with simulator.without_time_limit():
+            successor, reward = _explore(AnyWorld(simulator, layout, states, observation), states, actions)
+    _require_agreement(walk, states, actions, successor, reward)
+
+    names, position = states.names()
+    state, action = np.divmod(np.arange(successor.size), len(actions))
+    done = successor.ravel() == _ENDED
+    following = np.where(done, _ENDED, position[successor.ravel()])
+    listed = Listed(position[state], action, following, np.ones(len(done)), reward.ravel(), done)
+    start = np.zeros(len(names))
+    start[position[0]] = 1
+    model = build_model(RawModel(listed, names, names_of(actions)), source, {})
+    model = replace(model, start=start, terminal=np.zeros(len(names), bool), time_limit=time_limit)
+    return states.described(model)
+
+
+def _explore(world: World, states: States, actions: range) -> tuple[Ints, Floats]:
+    """The next state and the reward, [state][action], by breadth-first search."""
+    successors, rewards, waiting = array("q"), array("d"), deque[Any]()
+
+    def number() -> int:
+        if world.key not in states.numbers:
+            states.numbers[world.key] = len(states.numbers)
+            states.observations.append(world.observe())
+            waiting.append(world.save())
+            _require_room(states)
+        return states.numbers[world.key]
+
+    number()
+    while waiting:
+        saved = waiting.popleft()
+        for action in actions:
+            reward, done = world.step_from(saved, action)
+            successors.append(_ENDED if done else number())
+            rewards.append(reward)
+    return np.reshape(successors, (-1, len(actions))), np.reshape(rewards, (-1, len(actions)))
+
+
+def _require_room(states: States) -> None:
+    count = len(states.numbers)
+    if count > MAX_EXPLORED_STATES:
+        raise LimitError(
+            f"it has more than {MAX_EXPLORED_STATES:,} states, which is the limit for exploring. "
+            "Sample it with --rollout 100000, or use a smaller layout."
+        )
+    if count % 100 == 0:
+        working(f"Exploring: {count:,} states so far")
+        # The model stacks the observations, which takes as much memory again.
+        size = np.asarray(as_array(states.observations[-1])).nbytes
+        require_memory(2.0 * count * size, f"Exploring beyond {count:,} states")
+
+
+# From a state's key and an action to the next state's key, its observation and the reward.
+_Walk = dict[tuple[Hashable, int], tuple[Hashable, Hashable, float]]
+
+
+def _walk(layout: OneLayout, simulator: Simulator, states: States, seed: int) -> tuple[_Walk, int | None]:
+    """What some ordinary episodes did, and the time limit that they met."""
+    seen: dict[tuple[Hashable, Hashable], int] = {}
+
+    def record(observation: Any) -> int:
+        return seen.setdefault((states.key(observation), hash(as_key(observation))), len(seen))
+
+    log = roll_out(layout, uniform_actor(simulator, stream(seed, "check")), _CHECKED_STEPS, record=record)
+    assert log.reward is not None and log.done is not None
+    met, walk = list(seen), _Walk()
+    for before, action, after, reward, done in zip(
+        log.obs, log.action.tolist(), log.next_obs, log.reward.tolist(), log.done, strict=True
+    ):
+        outcome = (None, None, reward) if done else (*met[after], reward)
+        if walk.setdefault((met[before][0], action), outcome) != outcome:
+            raise NotExact(f"action {action} had two different outcomes in one state")
+    return walk, exact_time_limit(log, simulator.time_limit())
+
+
+def _require_agreement(walk: _Walk, states: States, actions: range, successor: Ints, reward: Floats) -> None:
+    keys = list(states.numbers)
+    for (key, action), outcome in walk.items():
+        if key in states.numbers:
+            pair = states.numbers[key], actions.index(action)
+            after = successor[pair]
+            found = (
+                (None, None) if after == _ENDED else (keys[after], hash(as_key(states.observations[after])))
+            )
+            if (*found, reward[pair]) == outcome:
+                continue
+        raise NotExact("ordinary episodes did not follow the steps taken from its saved states")

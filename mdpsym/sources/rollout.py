@@ -1,0 +1,117 @@
+"""Running a policy in an environment, and logging the steps."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from mdpsym.errors import InputError
+from mdpsym.limits import require_memory
+from mdpsym.model.log import Log
+from mdpsym.progress import working
+from mdpsym.sources.randomness import GENERATOR_TYPES, Randomness, stream
+from mdpsym.sources.simulator import NotExact, Simulator, Steppable
+from mdpsym.sources.snapshot import Snapshot
+from mdpsym.sources.spaces import as_array
+
+# From an observation to an action.
+Actor: TypeAlias = Callable[[Any], Any]
+
+COLUMNS = ("obs", "next_obs", "action", "reward", "done", "truncated", "episode", "step")
+# Steps are packed into arrays this often, as Python's own objects take ten times the memory.
+_CHUNK = 1000
+
+
+class Seeded:
+    """A simulator that is seeded by its first reset, as Gymnasium intends."""
+
+    def __init__(self, simulator: Simulator, seed: int) -> None:
+        self._simulator, self._seeds = simulator, [seed]
+        self.step = simulator.step
+
+    def reset(self) -> Any:
+        return self._simulator.reset(self._seeds.pop() if self._seeds else None)
+
+
+class OneLayout:
+    """A simulator whose every episode begins as `seed` draws it. Its steps still draw fresh numbers."""
+
+    def __init__(self, simulator: Simulator, seed: int) -> None:
+        self._simulator, self._seed, self._rng = simulator, seed, stream(seed, "steps")
+        self._randomness = Snapshot(simulator).randomness
+        self.step = simulator.step
+
+    def reset(self) -> Any:
+        self._randomness.reseed(stream(self._seed, "layout"))
+        observation = self._simulator.reset(self._seed)
+        self._randomness.reseed(self._rng)
+        # A seeded reset makes new generators.
+        values = [value for layer in self._simulator.layers for value in vars(layer).values()]
+        Randomness(value for value in values if isinstance(value, GENERATOR_TYPES)).reseed(self._rng)
+        return observation
+
+
+def roll_out(
+    environment: Steppable,
+    act: Actor,
+    steps: int,
+    time_limit: int | str | None = None,
+    record: Callable[[Any], Any] = as_array,
+) -> Log:
+    """Take `steps` steps, in as many episodes as that makes. The log holds `record` of each observation.
+
+    A `time_limit`, which may be "none", replaces the environment's own truncation.
+    """
+    chunks: list[list[Any]] = []
+    episode, age, over = -1, 0, True
+    for taken in range(0, steps, _CHUNK):
+        working(f"Rolling out step {taken:,} of {steps:,}")
+        rows: list[tuple[Any, ...]] = []
+        for _ in range(min(_CHUNK, steps - taken)):
+            if over:
+                observation = environment.reset()
+                seen, episode, age = record(observation), episode + 1, 0
+            if not rows and not chunks:
+                require_memory(4.0 * steps * (np.asarray(seen).nbytes + 20), f"A log of {steps:,} steps")
+            action = act(observation)
+            logged_action = as_array(action)
+            observation, reward, done, truncated = environment.step(action)
+            truncated = not done and (truncated if time_limit is None else age + 1 == time_limit)
+            before, seen = seen, record(observation)
+            rows.append((before, seen, logged_action, reward, done, truncated, episode, age))
+            age, over = age + 1, done or truncated
+        chunks.append([_stacked(np.array, column) for column in zip(*rows, strict=True)])
+    columns = (_stacked(np.concatenate, column) for column in zip(*chunks, strict=True))
+    log = Log(**dict(zip(COLUMNS, columns, strict=True)))
+    assert log.reward is not None
+    for row in np.flatnonzero(~np.isfinite(log.reward))[:1]:
+        raise InputError(
+            f"the environment paid {log.reward[row]} at step {row + 1:,}. Rewards must be finite."
+        )
+    return log
+
+
+def joined(logs: list[Log]) -> Log:
+    """The roll-outs one after another."""
+    columns: dict[str, Any] = {name: np.concatenate([getattr(log, name) for log in logs]) for name in COLUMNS}
+    columns["episode"] = np.cumsum(columns["step"] == 0) - 1
+    return Log(**columns)
+
+
+def exact_time_limit(log: Log, declared: int | None) -> int | None:
+    """The length at which the log's episodes were cut, or `declared` if none was. It must not vary."""
+    assert log.step is not None and log.truncated is not None
+    if not log.truncated.any():
+        return declared
+    if log.step[log.truncated].min() < log.step.max():
+        raise NotExact("it cuts episodes short at varying lengths")
+    return int(log.step.max()) + 1
+
+
+def _stacked(join: Callable[[Any], Any], parts: Any) -> Any:
+    try:
+        return join(parts)
+    except ValueError:
+        raise InputError(
+            "its observations or actions vary in shape. Wrap it so that they have one."
+        ) from None
