@@ -1,82 +1,156 @@
-"""How far the margin of a model estimated from a log could be from the truth.
+"""A 95% interval for the margin of a model that was estimated from a log.
 
-Episodes are reweighted at random (the Bayesian bootstrap; Rubin 1981). Unlike drawing them with
-replacement, that never removes a state's only action, so every replicate is a model of the same shape.
+The margin is a minimum over all errors, so noise drags its estimate down, and each end needs its own method.
+
+- The lower end is the estimate, less its spread over redraws of the log. The drag only makes that safer.
+- The upper end is the ratio of one fixed error, which no margin can exceed. One half of the log chooses
+  the error and the other half judges it, so that noise cannot vouch for itself.
+
+A redraw gives each stretch of the log a random weight (the Bayesian bootstrap; Rubin 1981).
 """
 
+import math
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
-import scipy.sparse as sp
 
+from mdpsym.analysis.interval_redraws import Reweighting
 from mdpsym.analysis.system import Assessment, TDSystem
 from mdpsym.arrays import Floats
-from mdpsym.chain.problem import Problem
+from mdpsym.chain.logged import Logged
+from mdpsym.errors import ConvergenceError
+from mdpsym.linalg.eigen import gaussian
+from mdpsym.linalg.lanczos import Lanczos
+from mdpsym.linalg.operators import Apply
 from mdpsym.model import policies
 from mdpsym.progress import working
-from mdpsym.tolerances import FULL_REPORT_STATES
+from mdpsym.tolerances import LARGE_MARGIN
 
-# With 40k − 1 replicates, the k-th from each end bound a 95% interval.
-_TAIL, _TAIL_WHEN_LARGE = 5, 1
-# Fewer episodes cannot show their own spread. Single steps then stand in, as the Markov property allows.
-_LEAST_EPISODES = 20
+# The redraws for each end, and the 97.5% point of Student's t for a spread taken from that many.
+_REDRAWS, _STUDENT = 20, 2.093
+# The weight that each half leaves on the other, so that it keeps every state and edge.
+_FAINT = 0.01
+# In choosing the error, a state with this many steps counts half. Rarer ones show mostly noise.
+_HALF_TRUSTED = 60
+# An outcome that n steps never showed may still have the chance 3/n (the rule of three). As a step back
+# in place of one forward, it would change the net flow by twice that share.
+_UNSEEN = 6
+# A state that was left no more often than this has hardly repeated.
+_HARDLY = 2
 
 
 def with_interval(system: TDSystem, found: Assessment) -> Assessment:
-    """Add the interval if the model came from a log, and withdraw the verdict if it covers zero."""
-    problem = system.problem
-    if problem.model.experience is None or found.chain is None or found.alignment.margin is None:
+    """Add the interval if the model came from a log, and withdraw a verdict that the log cannot support."""
+    logged = Logged.of(system.problem.model)
+    if logged is None or found.chain is None or not found.chain.mu.mantissa.all():
         return found
-    tail = _TAIL if len(found.chain) <= FULL_REPORT_STATES else _TAIL_WHEN_LARGE
-    resampler, margins = _Resampler(problem), []
-    for count in range(40 * tail - 1):
-        margin = TDSystem(resampler.draw()).by_margin().alignment.margin
-        margins.append(-np.inf if margin is None else margin)
-        working(f"Resampling the log ({count + 1} of {40 * tail - 1})")
-    margins.sort()
-    low, high = min(margins[tail - 1], found.alignment.margin), max(margins[-tail], found.alignment.margin)
+    visits = policies.state_sums(logged.model, logged.tries)
+    if visits[visits <= _HARDLY].sum() > visits.sum() / 2:
+        return _too_short(system, found, "its states hardly repeat")
+    if found.verdict == "indefinite":
+        surely = _Resampling(system, logged).shows_indefinite()
+        return found if surely else _too_short(system, found, "its S is indefinite, but noise could do that")
+    if found.alignment.margin is None and found.verdict != "can-rise":
+        return found
+    margin = -math.inf if found.alignment.margin is None else found.alignment.margin
+    low, high = _Resampling(system, logged).interval(margin) if system.method.bootstraps else (1.0, 1.0)
     found = replace(found, alignment=replace(found.alignment, margin_interval=(low, high)))
     if low > 0 or high < 0:
         return found
-    message = (
-        f"The log is too short to tell: the margin's 95% interval, {low:.3g} to {high:.3g}, covers zero."
-    )
-    return found.undecided("thin-evidence", f"{message} Log more episodes.")
+    span = f"{low:.3g} to {high:.3g}" if math.isfinite(low) else f"everything up to {high:.3g}"
+    return _too_short(system, found, f"the margin's 95% interval, {span}, covers zero")
 
 
-class _Resampler:
-    def __init__(self, problem: Problem) -> None:
-        log, size = problem.model.experience, len(problem.model.states)
-        assert log is not None
-        self.problem, self.random = problem, np.random.default_rng(problem.settings.seed)
-        # One column for each way a step can go: on to a state, or to an end that may name one.
-        self.shape = len(problem.model.pair_state), 2 * size + 1
-        column = np.where(log.next < 0, size, log.next) + size * log.done
-        kinds, kind = np.unique(log.pair * self.shape[1] + column, return_inverse=True)
-        self.pair, self.column = np.divmod(kinds, self.shape[1])
-        self.counts = np.bincount(kind)
-        self.by_episode, self.first = None, np.zeros(0, np.int64)
-        if log.episode is not None:
-            self.first = log.state[np.flatnonzero(np.diff(log.episode, prepend=-1))]
-            if len(self.first) >= _LEAST_EPISODES:
-                episode = np.unique(log.episode, return_inverse=True)[1]
-                self.by_episode = sp.csr_array((np.ones(len(kind)), (kind, episode)))
+def _too_short(system: TDSystem, found: Assessment, cause: str) -> Assessment:
+    model = system.problem.model
+    remedy = "Give a longer --rollout" if model.route == "sampled" else "Log more episodes"
+    remedy += ", or give fewer --bins." if model.binning else "."
+    if found.verdict == "indefinite":
+        found = replace(found, notes=found.notes[1:])
+    return found.undecided("thin-evidence", f"The log is too short to tell: {cause}. {remedy}")
 
-    def draw(self) -> Problem:
-        problem, model = self.problem, self.problem.model
-        size = len(model.states)
-        episodes = self.random.exponential(size=len(self.first))
-        counts: Floats = (
-            self.random.gamma(self.counts) if self.by_episode is None else self.by_episode @ episodes
+
+class _Resampling:
+    """Seeded redraws of a log, and of a random half of it."""
+
+    def __init__(self, system: TDSystem, logged: Logged) -> None:
+        self.log = Reweighting(system, logged)
+        self.random = np.random.default_rng(system.problem.settings.seed)
+        chooses = self.random.permutation(self.log.stretches) % 2 == 0
+        self.choosing, self.judging = np.where(chooses, 1, _FAINT), np.where(chooses, _FAINT, 1)
+        evidence = self.log.evidence(self.choosing)
+        self.trust = np.sqrt(evidence / (evidence + _HALF_TRUSTED))
+
+    def interval(self, margin: float) -> tuple[float, float]:
+        """No margin is above 1, so that is the upper end where nothing more is known."""
+        try:
+            return self._lower_end(margin), max(margin, min(1.0, self._upper_end()))
+        except ConvergenceError:
+            return -math.inf, 1.0
+
+    def shows_indefinite(self) -> bool:
+        """Whether an error that one half of the log chooses has E < 0 on the other, beyond doubt."""
+        half = self.log.system_for(self.choosing)
+        A, root = half.A, np.sqrt(np.maximum(half.chain.weights, np.finfo(float).tiny))
+        error = _least(lambda u: (A @ (u / root) + A.T @ (u / root)) / (2 * root) - u, self.trust) / root
+        ratio, doubt = self._judged(
+            lambda system: error @ (system.A @ error) / (system.chain.weights @ error**2)
         )
-        tries = np.bincount(self.pair, counts, self.shape[0])
-        table = sp.csr_array((counts / tries[self.pair], (self.pair, self.column)), shape=self.shape)
-        model = replace(model, moves=table[:, :size], endings=table[:, size:])
-        if problem.logged_start and len(episodes):
-            model = replace(model, start=np.bincount(self.first, episodes, size) / episodes.sum())
-        policy = (
-            policies.in_proportion(model, tries.astype(float))
-            if problem.logged_policy
-            else problem.base_policy
-        )
-        return replace(problem, model=model, base_policy=policy)
+        return ratio + doubt < 0
+
+    def _lower_end(self, margin: float) -> float:
+        if margin == -math.inf:
+            return margin
+        whole, gaps = np.ones(self.log.stretches), []
+        for system in self._redraws(whole):
+            if (redrawn := system.by_margin(prove=False).alignment.margin) is None:
+                return -math.inf
+            gaps.append(redrawn - margin)
+        Se = _worst_gradient(self.log.system_for(whole), np.ones(len(self.trust)))
+        doubt = _STUDENT * math.sqrt(np.mean(np.square(gaps)))
+        return margin - math.hypot(doubt, self._unseen(Se, whole, margin))
+
+    def _upper_end(self) -> float:
+        half = self.log.system_for(self.choosing)
+        # The table's worst error may do nothing under a kernel, which has its own.
+        if (
+            half.Theta is not None
+            and not half.why_indefinite()
+            and (witness := half.solver.fastest_witness())
+        ):
+            error = witness.error
+        else:
+            error = half.table.error_from(
+                half.table.solve_H(_worst_gradient(half, self.trust), transposed=True)
+            )
+        ratio, doubt = self._judged(lambda system: system.solver.evaluate(error).margin)
+        return ratio + math.hypot(doubt, self._unseen(half.table.products(error)[1], self.judging, ratio))
+
+    def _judged(self, figure: Callable[[TDSystem], float]) -> tuple[float, float]:
+        """A figure of the judging half, less the bias that its redraws show, and how far off it may be."""
+        estimate = figure(self.log.system_for(self.judging))
+        redrawn = np.array([figure(system) for system in self._redraws(self.judging)])
+        return float(2 * estimate - redrawn.mean()), float(_STUDENT * redrawn.std(ddof=1))
+
+    def _redraws(self, weights: Floats) -> Iterator[TDSystem]:
+        for count in range(_REDRAWS):
+            working(f"Resampling the log ({count + 1} of {_REDRAWS})")
+            yield self.log.system_for(weights * self.random.exponential(size=len(weights)))
+
+    def _unseen(self, Se: Floats, weights: Floats, ratio: float) -> float:
+        """How far outcomes that no redraw can show might move the ratio of an error with this gradient."""
+        rarity = np.average(1 / self.log.evidence(weights), weights=(Se / abs(Se).max()) ** 2)
+        return float(_UNSEEN * rarity * max(1, 1 - ratio))
+
+
+def _worst_gradient(system: TDSystem, trust: Floats) -> Floats:
+    """Se for the error with the least margin, where each state counts by its `trust`."""
+    C = system.table.KS_inverse
+    return _least(lambda y: C @ y + C.T @ y, trust)
+
+
+def _least(apply: Apply, trust: Floats) -> Floats:
+    """Wv, for the least eigenvector v of WXW. `apply` multiplies by the symmetric X, and W = diag(trust)."""
+    run = Lanczos(lambda v: trust * apply(trust * v), gaussian(len(trust)), keep_basis=True)
+    return np.asarray(trust * run.vector(run.settle(LARGE_MARGIN).weights))

@@ -9,7 +9,6 @@ from mdpsym.chain.policy_values import PolicyValues
 from mdpsym.chain.terminals import ending_chance
 from mdpsym.chain.values import worth_for_ever
 from mdpsym.linalg.extended_float import ExtendedFloat
-from mdpsym.linalg.finite_horizon import extended_sum
 from mdpsym.linalg.matrices import rows_of, scale_rows, to_sparse, with_entries
 from mdpsym.model import Model, policies
 from mdpsym.tolerances import EPS
@@ -20,7 +19,6 @@ _SAME = 4 * EPS
 _LEVEL = 1e-4
 # Values with no smaller power of two can be multiplied by a probability as plain floats.
 _LEAST_EXPONENT = -800
-_MINUS = ExtendedFloat.of(-1.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +51,7 @@ class Decisions:
 
         own = choose.indices[choose.indptr[self.model.pair_state]]
         q, q_size = _backup(rewards, self.moves, values), _backup(sizes, self.moves, rounded)
-        advantage = _unless_rounding(extended_sum(q, q[own] * _MINUS), extended_sum(q_size, q_size[own]))
+        advantage = _unless_rounding(q - q[own], q_size + q_size[own])
 
         # Look again at the close calls. What two actions share then cancels before any value is added.
         close = np.flatnonzero((advantage.mantissa == 0) & (policy == 0))

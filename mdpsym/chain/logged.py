@@ -49,16 +49,25 @@ class Logged:
     def gives_weights(self) -> bool:
         return _proportional(self.model.weights, policies.state_sums(self.model, self.tries))
 
+    def shows_limited_run(self, policy: Floats) -> bool:
+        """Whether the log was taken under the model's time limit, from its start, and with this policy."""
+        same_limit = self.steps.time_limit is not None and self.model.time_limit == self.steps.time_limit
+        return same_limit and len(self.firsts) > 1 and self.gives_start and self.gives_policy(policy)
+
+    @property
+    def has_cuts(self) -> bool:
+        """Whether an episode other than the last stops without an ending."""
+        return not self.steps.done[self.firsts[1:] - 1].all()
+
     def visits(self, process: Process, policy: Floats) -> Occupancy | None:
         """μ under a time limit, as the share of the logged steps. None unless the log shows that very run.
 
         Counting needs no Markov property, which bins and partial observations lack.
         """
-        same_limit = self.steps.time_limit is not None and self.model.time_limit == self.steps.time_limit
-        if not (same_limit and len(self.firsts) > 1 and self.gives_start and self.gives_policy(policy)):
+        if not self.shows_limited_run(policy):
             return None
-        if self.steps.done[self.firsts[1:] - 1].all():
-            # No episode was cut. This μ is the same count, with the log's last episode brought to its end.
+        if not self.has_cuts:
+            # This μ is the same count, with the log's last episode brought to its end.
             assert self.model.start is not None
             start = process.on_nodes(self.model.start)
             return episodic(process, start, process.graph.reached_from(start > 0))

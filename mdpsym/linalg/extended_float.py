@@ -1,4 +1,4 @@
-"""Arrays of non-negative numbers that never underflow."""
+"""Arrays of numbers that never underflow."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -49,6 +49,14 @@ class ExtendedFloat:
 
     def __setitem__(self, index: Any, other: "ExtendedFloat") -> None:
         self.mantissa[index], self.exponent[index] = other.mantissa, other.exponent
+
+    def __add__(self, other: "ExtendedFloat") -> "ExtendedFloat":
+        top = np.maximum(self.exponent, other.exponent)
+        first, second = (times_power_of_two(part.mantissa, part.exponent - top) for part in (self, other))
+        return ExtendedFloat.of(first + second, top)
+
+    def __sub__(self, other: "ExtendedFloat") -> "ExtendedFloat":
+        return self + ExtendedFloat(-other.mantissa, other.exponent)
 
     def __mul__(self, other: "ExtendedFloat") -> "ExtendedFloat":
         return ExtendedFloat.of(self.mantissa * other.mantissa, self.exponent + other.exponent)

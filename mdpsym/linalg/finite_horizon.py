@@ -104,7 +104,7 @@ class _Walk:
     def _advance(self, steps: int) -> ExtendedFloat:
         """Take the steps, and return the visits that they add."""
         place, added = self._steps_in_floats(steps) or self._steps_in_extended_floats(steps)
-        self.place, self.visits = place, extended_sum(self.visits, added)
+        self.place, self.visits = place, self.visits + added
         self.remaining -= steps
         return added
 
@@ -127,7 +127,7 @@ class _Walk:
         size, chances = len(self.end), ExtendedFloat.of(self.into.data)
         place, added = self.place, ExtendedFloat.of(np.zeros(size))
         for _ in range(steps):
-            added = extended_sum(added, place)
+            added = added + place
             place = (place[self.source] * chances).sum_by(self.target, size)
         return place, added
 
@@ -144,7 +144,7 @@ class _Walk:
         blocks, self.remaining = self.remaining // _BLOCK, 0
         if lost < 1:
             series = (1 - lost) * -np.expm1(blocks * np.log1p(-lost)) / lost if lost else float(blocks)
-            self.visits = extended_sum(self.visits, added * ExtendedFloat.of(series))
+            self.visits = self.visits + added * ExtendedFloat.of(series)
 
 
 def _earliest_arrivals(P: Sparse, end: Floats, start: Floats) -> ExtendedFloat:
@@ -152,9 +152,3 @@ def _earliest_arrivals(P: Sparse, end: Floats, start: Floats) -> ExtendedFloat:
     depth = steps_from(P, np.flatnonzero(start))
     onward = P.data * (depth[P.indices] > depth[rows_of(P)])
     return visits(to_sparse(with_entries(P, onward)), end + row_sums(with_entries(P, P.data - onward)), start)
-
-
-def extended_sum(one: ExtendedFloat, other: ExtendedFloat) -> ExtendedFloat:
-    top = np.maximum(one.exponent, other.exponent)
-    first, second = (times_power_of_two(part.mantissa, part.exponent - top) for part in (one, other))
-    return ExtendedFloat.of(first + second, top)
