@@ -30,4 +30,6 @@ class Log:
     actions: Names | None = None
     # The steps after which an episode was cut, where the source says so.
     time_limit: int | None = None
+    # The discount of `value`, where the source says it.
+    gamma: float | None = None
     notes: tuple[Note, ...] = ()

@@ -142,6 +142,23 @@ def test_a_blank_next_state_only_shows_where_an_episode_stopped():
     assert (model.start.tolist(), model.time_limit) == ([1, 0, 0], None)
 
 
+@pytest.mark.parametrize(
+    ("after", "columns"),
+    [
+        ([1, np.nan, np.nan, 1, 0, np.nan], {}),
+        ([1, 0, 1, 1, 0, 0], {"episode": [0, 0, 1, 2, 2, 2], "truncated": [False] * 5 + [True]}),
+    ],
+)
+def test_episodes_that_stop_anywhere_without_being_cut_have_ended(after, columns):
+    model = model_of([0, 1, 0, 0, 1, 0], after, **columns)
+    assert model.experience.done.tolist() == [False, True, True, False, False, not columns]
+
+
+def test_bins_need_to_be_told_where_episodes_end():
+    with pytest.raises(InputError, match="Add a `done` column"):
+        model_of(*wandering(100, 1), {"bins": 3}, episode=np.repeat([0, 1, 2], [20, 30, 50]))
+
+
 def test_a_log_that_stops_in_a_new_state_has_no_ending(read):
     model = read("state,next a,b b,a a,b b,c")
     assert (list(model.states), model.endings.nnz) == (["a", "b"], 0)

@@ -19,6 +19,8 @@ class Episodes:
     begins: Mask | None
     # The length of the longest episode, if episodes were cut.
     time_limit: int | None
+    # Whether episodes stop at different lengths, and nothing says if they end there.
+    in_doubt: bool = False
 
 
 def episodes_of(log: Log, terminal: Mask | None, binned: bool) -> Episodes:
@@ -26,24 +28,33 @@ def episodes_of(log: Log, terminal: Mask | None, binned: bool) -> Episodes:
     nowhere = np.zeros(len(log.obs), bool)
     done = nowhere if log.done is None else log.done
     truncated = nowhere if log.truncated is None else log.truncated
+    blank = log.next_obs < 0
     if terminal is not None:
         done = done | np.append(terminal, False)[log.next_obs]
     elif not binned:
-        done = done | _unmarked_endings(log, done, truncated)
-    begins = _beginnings(log, done | truncated | (log.next_obs < 0))
-    if begins is None or log.time_limit is not None:
-        return Episodes(done, begins, log.time_limit)
+        done = done | _dead_end_entries(log, done, truncated)
+    begins = _beginnings(log, done | truncated | blank)
+    if begins is None:
+        return Episodes(done, None, log.time_limit)
+
+    # The last episode stops with the log, so only the others show how episodes stop.
     firsts = np.flatnonzero(begins)
-    lengths = np.diff(firsts, append=len(begins))
-    # The last episode stops with the log, which is no time limit.
-    lasts = firsts[1:] - 1
-    cut = ~done[lasts]
+    lasts, lengths = firsts[1:] - 1, np.diff(firsts, append=len(begins))
+    after_ending = blank[lasts] & done[lasts - 1] & (log.obs[lasts] == log.next_obs[lasts - 1])
+    cut = ~done[lasts] & ~after_ending
     at_one_length = np.count_nonzero(cut) > 1 and (lengths[:-1][cut] == lengths.max()).all()
+    unexplained = lasts[cut & ~truncated[lasts]]
+    in_doubt = log.done is None and terminal is None and len(unexplained) > 1 and not at_one_length
+    if in_doubt and (blank[unexplained].all() or truncated.any()):
+        # Nothing follows these steps, and they were not cut as others were.
+        done = done.copy()
+        done[unexplained], done[-1] = True, done[-1] or (blank[-1] and not truncated[-1])
+        cut, in_doubt = cut & truncated[lasts], False
     limited = at_one_length or (cut if binned else cut & truncated[lasts]).any()
-    return Episodes(done, begins, int(lengths.max()) if limited else None)
+    return Episodes(done, begins, log.time_limit or (int(lengths.max()) if limited else None), in_doubt)
 
 
-def _unmarked_endings(log: Log, done: Mask, truncated: Mask) -> Mask:
+def _dead_end_entries(log: Log, done: Mask, truncated: Mask) -> Mask:
     """The steps into a state that is never left, where that is an ending rather than a cut.
 
     It is one if most episodes stop that way, or if the log marks no endings and several stop in that state.

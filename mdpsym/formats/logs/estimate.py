@@ -19,6 +19,7 @@ from mdpsym.options import Options
 
 # With fewer visits than this, a frequency's standard error can exceed 0.15.
 _THIN = 10
+_IN_DOUBT = "episodes stop at different lengths, and no column says whether they end or are cut"
 
 
 def estimated_model(
@@ -27,6 +28,8 @@ def estimated_model(
     """The model, and which of the log's states it keeps. `terminal` marks those that the user named."""
     assert log.states is not None
     episodes = episodes_of(log, terminal, binned)
+    if episodes.in_doubt and binned:
+        raise InputError(f"its {_IN_DOUBT}. Add a `done` column.")
     target = _targets(log, episodes.done, terminal)
     steps = Listed(log.obs, log.action, target, np.ones(len(target)), log.reward, episodes.done)
     keep = _finished(steps, len(log.states))
@@ -38,7 +41,9 @@ def estimated_model(
         episode = np.cumsum(begins, dtype=np.int64) - 1
         start = np.bincount(steps.state[begins], minlength=len(states)) / np.count_nonzero(begins)
     notes.append(_evidence(steps, states, episode))
-    raw = RawModel(steps, states, log.actions, start=start, logged=True, episode=episode, notes=notes)
+    raw = RawModel(
+        steps, states, log.actions, start=start, gamma=log.gamma, logged=True, episode=episode, notes=notes
+    )
     model = build_model(raw, source, options)
     assert model.experience is not None
     experience = replace(model.experience, time_limit=episodes.time_limit)
@@ -54,7 +59,9 @@ def _targets(log: Log, done: Mask, terminal: Mask | None) -> Ints:
         # Blackjack's `stick` ends an episode where it stands, and TD still learns that state's value.
         entered = log.next_obs[done & (log.next_obs != log.obs) & (log.next_obs >= 0)]
         is_terminal = np.bincount(entered, minlength=len(log.states)) > 0
-    return np.where(done & ~is_terminal[log.next_obs], -1, log.next_obs)
+    target: Ints = log.next_obs.astype(np.int64)
+    target[done] = np.where(is_terminal[target[done]], target[done], -1)
+    return target
 
 
 def _finished(steps: Listed, count: int) -> Mask:
@@ -64,12 +71,13 @@ def _finished(steps: Listed, count: int) -> Mask:
     """
     assert steps.done is not None
     moves = ~steps.done & (steps.next >= 0)
-    source, target = steps.state[moves], steps.next[moves]
-    graph = Graph(sp.csr_array((np.ones(len(source)), (source, target)), shape=(count, count)))
+    edges, times = np.unique((steps.state * count + steps.next)[moves], return_counts=True)
+    source, target = np.divmod(edges, count)
+    graph = Graph(sp.csr_array((np.ones(len(edges)), (source, target)), shape=(count, count)))
     classes, member = graph.components
     inside = member[source] == member[target]
-    rounds = np.bincount(member[source[inside]], minlength=classes)
-    entries = np.bincount(member[target[~inside]], minlength=classes)
+    rounds = np.bincount(member[source], times * inside, classes)
+    entries = np.bincount(member[target], times * ~inside, classes)
     # One episode that lingers a few steps before it is cut does not show a trap.
     glimpsed = (entries == 1) & (rounds < min(_THIN, len(moves) / 100))
     known = ((rounds > 0) & ~glimpsed)[member] | (np.bincount(steps.state[steps.done], minlength=count) > 0)
@@ -102,9 +110,14 @@ def _notes(log: Log, episodes: Episodes, keep: Mask, named: bool) -> list[Note]:
         notes.append(Note("log-unordered", message))
     inferred = episodes.done if log.done is None else episodes.done & ~log.done
     if inferred.any() and not named:
-        ends = log.states.listing(np.unique(log.next_obs[inferred]).tolist())
-        message = f"Episodes stop in states that are never left ({ends}), so those count as terminal."
-        notes.append(Note("log-endings", f"{message} --terminal names others."))
+        entered = np.unique(log.next_obs[inferred & (log.next_obs >= 0)]).tolist()
+        where = f"in {log.states.listing(entered)}" if entered else "with a blank next state"
+        message = f"Episodes that stop {where} count as ended. A `done` column or --terminal says otherwise."
+        notes.append(Note("log-endings", message))
+    if episodes.in_doubt:
+        notes.append(
+            Note("log-cuts", f"The {_IN_DOUBT}, so they count as cut. A `done` column marks endings.")
+        )
     if blanks := np.count_nonzero(~keep & (log.next_obs < 0)):
         notes.append(Note("log-blank-next", f"Dropped {counted(blanks, 'step')} with a blank next state."))
     stranded = log.next_obs[~keep & (log.next_obs >= 0)]
