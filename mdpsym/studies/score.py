@@ -1,66 +1,107 @@
-"""E and its rate of change at the user's own errors."""
+"""E and its rate of change at the user's own errors, and its changes between the user's checkpoints."""
+
+import math
+from typing import Any
 
 import numpy as np
 
 from mdpsym.analysis.analysis import Analysis
-from mdpsym.arrays import Floats
-from mdpsym.errors import InputError, Note
+from mdpsym.arrays import Floats, Ints
+from mdpsym.chain.weighted import WeightedChain
+from mdpsym.errors import InputError, Note, counted
+from mdpsym.learning.experiment import LARGEST_VALUE
+from mdpsym.learning.monitor.exact import notes_on, true_values_of
+from mdpsym.learning.monitor.summary import summary_of
 from mdpsym.linalg.operators import Operator
 from mdpsym.progress import working
 from mdpsym.results.score import Score, Scores
+from mdpsym.theory import error
+from mdpsym.theory.change import split_change
+from mdpsym.theory.key_matrix import td_operator
 
 # Vectors are scored in batches of about this many numbers, so that memory stays that of the input.
-_BATCH = 2_000_000
+_BATCH, _FEWEST_VECTORS = 200_000, 4
+_DIVERGED = Score(np.nan, np.nan, None, np.nan, np.nan, np.nan, np.nan, diverged=True)
 
 
 def scores_of(analysis: Analysis, vectors: Floats, *, are_estimates: bool) -> Scores:
-    """`vectors` is [vector][state], over all of the model's states."""
-    problem, notes = analysis.problem, list(analysis.problem.model.notes)
-    chain = analysis.chain
-    notes += filter(None, [analysis.why_indefinite()])
-    truth = np.zeros(len(chain))
-    if are_estimates and (values := analysis.values()) is None:
-        notes.append(
-            Note("no-rewards", "The model has no rewards, so V = 0 and each estimate is its own error.")
+    """Score each row of `vectors`, which has a column for each of the model's states."""
+    chain, notes = analysis.chain, notes_on(analysis, are_estimates=are_estimates)
+    are_checkpoints = are_estimates and len(vectors) > 1
+    finite = _finite_rows(chain, vectors, are_checkpoints)
+    V = true_values_of(analysis) if are_estimates else np.zeros(len(chain))
+
+    scores, one_step = [_DIVERGED] * len(vectors), td_operator(chain, analysis.method.gamma)
+    size = max(_FEWEST_VECTORS, _BATCH // len(chain))
+    for first in range(0, len(finite), size):
+        working(f"Scoring vector {first + 1:,} of {len(finite):,}")
+        # A batch of checkpoints begins with the last of the batch before, from which its first change is.
+        overlap = int(are_checkpoints and first > 0)
+        rows = finite[first - overlap : first + size]
+        e = vectors[rows].T[chain.states] - V[:, None]
+        batch = _scored(analysis, one_step, e, are_checkpoints)
+        for row, score in zip(rows[overlap:], batch[overlap:], strict=True):
+            scores[row] = score
+
+    if diverged := len(vectors) - len(finite):
+        message = (
+            f"A value is missing, not finite or beyond {LARGEST_VALUE:g} in {counted(diverged, 'row')}. "
+            "That counts as divergence, and leaves the row without figures."
         )
-    elif are_estimates and values is not None and np.isnan(truth := values[chain.states]).any():
-        raise InputError(f"{problem.model.source}: V is not finite at γ = 1. Give --gamma below 1.")
-    features = None if problem.model.features is None else problem.model.features[chain.states]
-    A, mu, size = analysis.A, chain.mu.floats(), max(1, _BATCH // len(chain))
-    scores: list[Score] = []
-    for first in range(0, len(vectors), size):
-        working(f"Scoring vector {first + 1:,} of {len(vectors):,}")
-        scores += _scored(A, mu, features, (vectors[first : first + size, chain.states] - truth).T)
+        notes += (Note("diverged", message),)
+    summary = None
+    if are_checkpoints:
+        summary = summary_of(
+            [vars(score) for score in scores], range(len(scores)), not analysis.why_indefinite()
+        )
     return Scores(
-        model=problem.summary,
+        model=analysis.problem.summary,
         settings=analysis.settings,
-        notes=tuple(notes),
-        kernel=features is not None,
+        notes=notes,
+        kernel=analysis.Theta is not None,
+        summary=summary,
         scores=tuple(scores),
     )
 
 
-def _scored(A: Operator, mu: Floats, Phi: Floats | None, e: Floats) -> list[Score]:
-    """Ė = −eᵀSΘAe for each column e, with Θ = ΦΦᵀ, or I without Φ."""
+def _finite_rows(chain: WeightedChain, vectors: Floats, are_checkpoints: bool) -> Ints:
+    """The rows to score. Only analysed states count, and only a checkpoint after the first may diverge."""
+    is_unfit = ~((vectors >= -LARGEST_VALUE) & (vectors <= LARGEST_VALUE)) & (chain.spread(1) > 0)
+    for row, state in np.argwhere(is_unfit[:1] if are_checkpoints else is_unfit)[:1].tolist():
+        raise InputError(
+            f"row {row}, state {chain.names[state]}: the value is {vectors[row, state]:g}. Give a finite "
+            f"number below {LARGEST_VALUE:g}, so that no figure overflows."
+        )
+    return np.flatnonzero(~is_unfit.any(axis=1))
+
+
+def _scored(analysis: Analysis, one_step: Operator, e: Floats, are_checkpoints: bool) -> list[Score]:
+    """A score for each column of e."""
+    mu, Theta = analysis.chain.weights, analysis.Theta
     with np.errstate(all="ignore"):
-        step = A @ e
-        gradient = (step + A.T @ e) / 2
-        E = _dots(e, gradient) / 2
-        if Phi is not None:
-            step, gradient = Phi.T @ step, Phi.T @ gradient
-        symmetric, skew = _dots(gradient, gradient), _dots(gradient, step - gradient)
-        cosine = _dots(_unit(gradient), _unit(step)).clip(-1, 1)
-        table = np.column_stack([E, 0 - _dots(gradient, step), cosine, mu @ e**2, symmetric, skew])
-    if not np.isfinite(np.delete(table, 2, axis=1)).all():
-        raise InputError("A vector is so large that its error overflows. Scale it down.")
-    return [Score(E, E_dot, None if np.isnan(c) else c, *rest) for E, E_dot, c, *rest in table.tolist()]
-
-
-def _dots(a: Floats, b: Floats) -> Floats:
-    return np.asarray(np.einsum("ij,ij->j", a, b))
+        Se, Ae = error.Se_and_Ae(analysis.A, e)
+        # With Θ = ΦΦᵀ, the gradient and TD's step are those of the weights.
+        gradient, step = (Se, Ae) if Theta is None else (Theta.Phi.T @ Se, Theta.Phi.T @ Ae)
+        figures = {
+            "E": error.E(e, Ae),
+            "E_dot": 0 + error.E_dot(gradient, step),
+            "value_error": error.value_error(mu, e),
+            "symmetric_term": error.dot(gradient, gradient),
+            "skew_term": error.dot(gradient, step - gradient),
+            "bellman_error": error.value_error(mu, one_step @ e),
+        }
+        cosine = error.dot(_unit(gradient), _unit(step)).clip(-1, 1)
+    if not np.isfinite(list(figures.values())).all():
+        raise InputError("A vector or a feature is so large that a score overflows. Scale it down.")
+    columns: dict[str, list[Any]] = {name: figure.tolist() for name, figure in figures.items()}
+    columns["cosine"] = [None if math.isnan(c) else c for c in cosine.tolist()]
+    if are_checkpoints:
+        parts = split_change(e[:, :-1], Ae[:, :-1], np.diff(e), np.diff(Ae))
+        columns |= {name: [None, *figure.tolist()] for name, figure in parts.with_sum().items()}
+    return [Score(**dict(zip(columns, row, strict=True))) for row in zip(*columns.values(), strict=True)]
 
 
 def _unit(columns: Floats) -> Floats:
-    """Scaled twice, so that squaring an error in very rare states does not underflow."""
+    """Each column at length 1. Scaling twice keeps an error in very rare states from underflowing."""
     columns = columns / abs(columns).max(axis=0)
-    return np.asarray(columns / np.sqrt(_dots(columns, columns)))
+    return np.asarray(columns / np.sqrt(error.dot(columns, columns)))

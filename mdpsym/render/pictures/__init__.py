@@ -49,17 +49,24 @@ def _kind(path: Path) -> str:
 
 def _figure(result: "Document") -> "Figure":
     from mdpsym.render.pictures.curves import curves_figure
+    from mdpsym.render.pictures.monitor import training_figure
     from mdpsym.render.pictures.states import states_figure
     from mdpsym.render.pictures.sweep import sweep_figure
+    from mdpsym.results.monitor import Monitoring
     from mdpsym.results.report import Report
+    from mdpsym.results.score import Scores
     from mdpsym.results.search import Search
     from mdpsym.results.simulation import Simulation
     from mdpsym.results.sweep import Sweep
 
     if isinstance(result, Report | Search):
         return states_figure(result)
+    if isinstance(result, Monitoring | Scores):
+        return training_figure(result)
     if isinstance(result, Sweep):
         return sweep_figure(result)
     if isinstance(result, Simulation):
         return curves_figure(result)
-    raise InputError("Only the results of analyze, search, sweep and simulate have a picture.")
+    raise InputError(
+        "Only a monitor and the results of analyze, search, score, sweep and simulate have a picture."
+    )

@@ -5,34 +5,67 @@ from typing import TYPE_CHECKING
 from mdpsym.render.text import number
 from mdpsym.render.view import Headline, Paragraph, Table, View
 from mdpsym.render.views.common import conditions, method_name, model_row, note_paragraphs, settings_row
+from mdpsym.render.views.monitor import what_happened
 
 if TYPE_CHECKING:
     from mdpsym.results.score import Scores
 
 _MOST_ROWS = 12
-_HEADER = ("row", "E", "Ė", "cosine", "value error", "symmetric term", "skew term")
+_HEADINGS = {
+    "E": "E",
+    "E_dot": "Ė",
+    "cosine": "cosine",
+    "value_error": "value error",
+    "symmetric_term": "symmetric term",
+    "skew_term": "skew term",
+    "change": "change",
+    "td_part": "TD's part",
+    "skew_part": "skew part",
+    "step_part": "step part",
+}
+_OF_VECTORS: tuple[str, ...] = ("E", "E_dot", "cosine", "value_error", "symmetric_term", "skew_term")
+_OF_CHECKPOINTS: tuple[str, ...] = (
+    "E",
+    "value_error",
+    "change",
+    "td_part",
+    "skew_part",
+    "step_part",
+    "E_dot",
+)
 
 
 def score_view(result: "Scores") -> View:
-    scores, method = result.scores, method_name(result.settings)
+    scores = result.scores
     rising = sum((score.cosine or 0) < 0 for score in scores)
-    if len(scores) == 1:
-        verb = "raises" if rising else "lowers" if scores[0].cosine else "does not change"
-        claim = f"{method} {verb} E at this vector (Ė = {number(scores[0].E_dot)})"
-    else:
-        claim = f"{method} raises E at {f'{rising:,}' if rising else 'none'} of the {len(scores):,} vectors"
-    kernel = ", moving through the given features" if result.kernel else ""
-    shown, hint = (
-        list(range(len(scores))),
-        "E rises where the skew term is more negative than the symmetric term is positive.",
+    learner = (
+        f"{method_name(result.settings)} {'through the given kernel' if result.kernel else 'with a table'}"
     )
-    if len(scores) > _MOST_ROWS:
-        shown = sorted(sorted(shown, key=lambda row: scores[row].cosine or 0)[:_MOST_ROWS])
-        hint += f" These are the {_MOST_ROWS} rows of least cosine; --json has them all."
+    places = f"{f'{rising:,}' if rising else 'none'} of the {len(scores):,}"
+    if result.summary:
+        story = what_happened(result, result.summary, "row")
+        hint = f"Ė is what expected {learner} would do next: it would raise E at {places} rows."
+        fields, interest, chosen = _OF_CHECKPOINTS, [score.change or 0 for score in scores], "greatest change"
+    else:
+        claim = f"raises E at {places} vectors"
+        if len(scores) == 1:
+            verb = "raises" if rising else "lowers" if scores[0].cosine else "does not change"
+            claim = f"{verb} E at this vector (Ė = {number(scores[0].E_dot)})"
+        story = [Headline(f"{learner} {claim} {conditions(result)}.", "bad" if rising else "good")]
+        hint = "E rises where the skew term is more negative than the symmetric term is positive."
+        fields, interest, chosen = _OF_VECTORS, [-(score.cosine or 0) for score in scores], "least cosine"
+
+    shown = sorted(sorted(range(len(scores)), key=lambda row: -interest[row])[:_MOST_ROWS])
+    if len(shown) < len(scores):
+        hint += f" These are the {_MOST_ROWS} rows of {chosen}; --json has them all."
+    rows = [
+        (str(row), *("diverged" if scores[row].diverged else number(getattr(scores[row], f)) for f in fields))
+        for row in shown
+    ]
     return [
-        Headline(f"{claim} {conditions(result)}{kernel}.", "bad" if rising else "good"),
+        *story,
         Paragraph(hint, "hint"),
-        Table([(str(row), *map(number, vars(scores[row]).values())) for row in shown], _HEADER),
+        Table(rows, ("row", *(_HEADINGS[field] for field in fields))),
         Table([model_row(result), settings_row(result.settings)]),
         *note_paragraphs(result.notes),
     ]

@@ -1,0 +1,125 @@
+"""What a monitor says about a training run. `score` says the same about checkpoints."""
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from mdpsym.errors import counted
+from mdpsym.render.text import number, times
+from mdpsym.render.view import Headline, Paragraph, Sketch, Table, View
+from mdpsym.render.views.common import conditions, model_row, note_paragraphs, settings_row
+from mdpsym.render.views.sketches import sparkline
+
+if TYPE_CHECKING:
+    from mdpsym.results.document import ModelDocument
+    from mdpsym.results.monitor import Climb, Monitoring, Row, Summary
+
+CAUSES = {
+    "td_part": "steps against TD's own signal",
+    "skew_part": "irreversibility",
+    "step_part": "overshoot",
+}
+_ADVICE = {
+    "td_part": "Momentum, noisy minibatches or a stale target can turn a step against TD's signal. So "
+    "can training with another policy, γ or λ than the one given here.",
+    "skew_part": "Targets nearer Monte Carlo's (a higher λ) shrink the skew part.",
+    "step_part": "A smaller step size lessens overshoot. The updates between two records count as one step, "
+    "so record every update to be sure of the cause.",
+}
+FIGURE_NAMES = {
+    "E": "E",
+    "value_error": "value error",
+    "bellman_error": "Bellman error",
+    "return_error": "return error",
+    "td_error": "TD error",
+    "best_fit_error": "best-fit error",
+    "lstd_error": "LSTD's value error",
+    "projected_bellman_error": "projected Bellman error",
+    "target_alignment": "target alignment",
+    "effective_rank": "effective rank",
+}
+_MOST_BARS = 60
+
+
+def monitor_view(result: "Monitoring") -> View:
+    if result.transitions is None:
+        setup = [model_row(result), settings_row(result.settings)]
+    else:
+        sizes = f"{counted(result.transitions, 'transition')}, {counted(result.model.states, 'observation')}"
+        setup = [("Log", f"{result.model.source}: {sizes}; ± is one standard error")]
+    closing: View = [Table(setup), *note_paragraphs(result.notes)]
+    if not result.rows:
+        return [Headline("Nothing is recorded yet. Call record(network(monitor.observations))."), *closing]
+    story = what_happened(result, result.summary, "step", sampled=result.transitions is not None)
+    if not (finite := [row for row in result.rows if not row.diverged]):
+        return [*story, *closing]
+    return [*story, _sketch(finite, result.summary.definite), _first_and_last(finite), *closing]
+
+
+def what_happened(
+    result: "ModelDocument", summary: "Summary", unit: str, *, sampled: bool = False
+) -> list[Headline | Paragraph]:
+    """When E rose, by how much, and why. `unit` is what the records are counted in: a step or a row."""
+    rise, troubles = summary.E_rise, []
+    if rise:
+        troubles.append(f"E rose {_climb(rise, unit)}, mostly through {CAUSES[rise.cause]}")
+    elif summary.value_error_rise and not summary.definite:
+        troubles.append(f"the value error rose {_climb(summary.value_error_rise, unit)}")
+    if summary.diverged_at is not None:
+        troubles.append(f"the values diverged at {unit} {summary.diverged_at:,}")
+    claim = ", and ".join(troubles) or _no_rise(summary, sampled)
+    headline = Headline(
+        f"{claim[0].upper()}{claim[1:]}, {conditions(result)}.", "bad" if troubles else "good"
+    )
+    if not rise:
+        return [headline]
+    parts = (
+        f"It went from {number(rise.low)} to {number(rise.high)}. Of that change, TD's own part was "
+        f"{number(rise.td_part)}, the skew part (irreversibility) {number(rise.skew_part)}, and the step "
+        f"part (overshoot) {number(rise.step_part)}. In all, {summary.rises:,} of "
+        f"{counted(summary.records - 1, 'change')} {'clearly ' * sampled}raised E."
+    )
+    advice = _ADVICE[rise.cause]
+    if rise.cause != "step_part" and rise.td_part + rise.skew_part <= 0:
+        advice += " Without the overshoot E would still have fallen, so a smaller step size helps too."
+    return [headline, Paragraph(parts), Paragraph(advice, "hint")]
+
+
+def _no_rise(summary: "Summary", sampled: bool) -> str:
+    if summary.records == 1:
+        return "There is one estimate so far, and so no change in E"
+    if not summary.definite:
+        return f"The value error did not rise over {summary.records:,} estimates"
+    claim = f"E did not rise over {summary.records:,} estimates"
+    if sampled:
+        return f"{claim} by more than its sampling error"
+    return f"{claim} by more than a millionth of its start" if summary.rises else claim
+
+
+def _climb(rise: "Climb", unit: str) -> str:
+    size = "from zero" if math.isinf(rise.factor) else times(rise.factor)
+    return f"{size} between {unit}s {rise.start:,} and {rise.peak:,}"
+
+
+def _sketch(rows: Sequence["Row"], definite: bool) -> Sketch:
+    name = "E" if definite else "value_error"
+    series, stride = [row[name] for row in rows], math.ceil(len(rows) / _MOST_BARS)
+    # The highest of each stretch, so that a brief spike shows.
+    bars = [max(series[first : first + stride]) for first in range(0, len(series), stride)]
+    figure = "E" if definite else "the value error"
+    return Sketch(
+        f"The course of {figure}, from step {rows[0].step:,} to {rows[-1].step:,}:", [sparkline(bars)]
+    )
+
+
+def _first_and_last(rows: Sequence["Row"]) -> Table:
+    lines = []
+    for field, name in FIGURE_NAMES.items():
+        if having := [row for row in rows if field in row]:
+            lines.append((name, _with_stderr(having[0], field), _with_stderr(having[-1], field)))
+    return Table(lines, header=("figure", "first", "last"))
+
+
+def _with_stderr(row: "Row", field: str) -> str:
+    stderr = row.get(f"{field}_stderr")
+    return number(row[field]) + ("" if stderr is None else f" ± {number(stderr, 2)}")
