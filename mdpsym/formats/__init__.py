@@ -11,9 +11,8 @@ from mdpsym.formats.attachments import (
     read_vectors,
     read_weights,
 )
-from mdpsym.formats.catalogue import INPUT_FORMATS, MODEL_SUFFIXES, read_model
+from mdpsym.formats.catalogue import INPUT_FORMATS, MODEL_SUFFIXES, read_log, read_model
 from mdpsym.formats.gallery import samples
-from mdpsym.formats.schema import model_schema
 from mdpsym.formats.values import as_numpy, floats
 from mdpsym.formats.writer import write_model
 
@@ -22,9 +21,9 @@ __all__ = [
     "MODEL_SUFFIXES",
     "as_numpy",
     "floats",
-    "model_schema",
     "read_features",
     "read_kernel",
+    "read_log",
     "read_model",
     "read_observations",
     "read_policy",

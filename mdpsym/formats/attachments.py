@@ -1,30 +1,28 @@
-"""What is given beside a model: a policy, Q-table, start, terminal states, weights, features or vectors."""
+"""What is given beside a model: a policy, Q-table, start, weights, features, kernel or vectors."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from mdpsym.arrays import Floats, Mask
 from mdpsym.errors import InputError
-from mdpsym.formats.catalogue import format_of, frame_as_file, reader
-from mdpsym.formats.file import File, open_file
+from mdpsym.formats import frames
+from mdpsym.formats.catalogue import content_of, format_of
+from mdpsym.formats.file import open_file
 from mdpsym.formats.labels import label
+from mdpsym.formats.lists.columns import ColumnsInMemory
 from mdpsym.formats.raw import Labelled
-from mdpsym.formats.tables import Table, beside
+from mdpsym.formats.readings import Reading, only_reading
+from mdpsym.formats.tables import beside
+from mdpsym.formats.tables.table import Table
+from mdpsym.formats.validation import per_state
 from mdpsym.formats.validation.per_pair import to_policy, to_q_table
-from mdpsym.formats.validation.per_state import (
-    finite_by_state,
-    terminal_option,
-    to_kernel,
-    to_observations,
-    to_start,
-    to_vectors,
-    to_weights,
-)
 from mdpsym.formats.values import about, as_numpy, floats
+from mdpsym.formats.variables import is_wanted
 from mdpsym.model import Model, Names
 from mdpsym.options import Source
 
@@ -34,20 +32,17 @@ _KEYS_OF_ERRORS = ("witness", "error")
 def read_policy(source: Source, model: Model) -> Floats:
     """[pair]: the chance of each action in its state."""
     with _about("policy", source):
-        file = _file(source)
-        model = replace(model, actions=_as_counted_in(file, model.actions))
-        data = _data(file, source, ["policy", "pi"], model.states)
-        return to_policy(
-            beside.by_pair(data, model, choices=True) if isinstance(data, Table) else data, model
-        )
+        given = _given(source, ["policy"], model.states)
+        model = replace(model, actions=given.numbered(model.actions))
+        return given.read(partial(beside.by_pair, model=model, choices=True), partial(to_policy, model=model))
 
 
 def read_q_table(source: Source, model: Model) -> Floats:
     """[pair]: the value of each action in its state."""
     with _about("Q-table", source):
-        data = _data(_file(source), source, ["q_table", "q"], model.states)
-        return to_q_table(
-            beside.by_pair(data, model, choices=False) if isinstance(data, Table) else data, model
+        given = _given(source, ["q_table", "q", "q_values"], model.states)
+        return given.read(
+            partial(beside.by_pair, model=model, choices=False), partial(to_q_table, model=model)
         )
 
 
@@ -59,69 +54,131 @@ def read_start(source: Source, model: Model) -> Floats:
         model.states.locate(source) is not None or not (Path(source).suffix or os.path.lexists(source))
     ):
         with about("start"):
-            return to_start(source, model.states)
+            return per_state.to_start(source, model.states)
     with _about("start", source):
-        file = _file(source)
-        data = _vector(file, source, ["start", "d_0", "initial"], model.states)
-        return to_start(data, _as_counted_in(file, model.states))
+        given = _given(source, ["start"], model.states)
+        return given.by_state(beside.vectors, per_state.to_start, given.numbered(model.states))
 
 
 def read_terminal(source: Source, model: Model) -> Mask:
     """[state], from `A,B`, `none` or a sequence of states."""
-    return terminal_option(source, model.states)
+    return per_state.terminal_option(source, model.states)
 
 
 def read_weights(source: Source, model: Model) -> Floats:
     """[state], as given: not rescaled."""
     with _about("weights", source):
-        return to_weights(_vector(_file(source), source, ["weights", "mu"], model.states), model.states)
+        given = _given(source, ["weights", "mu"], model.states)
+        return given.by_state(beside.vectors, per_state.to_weights, model.states)
 
 
 def read_features(source: Source, names: Names) -> Floats:
     """[state][feature]."""
     with _about("features", source):
-        data = _data(_file(source), source, ["features", "phi"], names)
-        return finite_by_state(beside.by_state(data, names) if isinstance(data, Table) else data, names)
+        given = _given(frames.by_row(source), ["features"], names)
+        return given.by_state(beside.by_state, per_state.finite_by_state, names)
 
 
 def read_kernel(source: Source, names: Names) -> Floats:
     """[state][state]. Labels are matched on both axes."""
     with _about("kernel", source):
-        data = _data(_file(source), source, ["kernel", "theta"], names)
-        return to_kernel(beside.by_state(data, names, names) if isinstance(data, Table) else data, names)
+        given = _given(source, ["kernel", "theta"], names)
+        return given.by_state(partial(beside.by_state, numbered=True), per_state.to_kernel, names)
 
 
 def read_observations(source: Source, states: Names) -> Any:
     """[state][…], in any shape."""
     with _about("observations", source):
-        data = _data(_file(source), source, ["observations", "obs"], states)
-        return to_observations(beside.by_state(data, states) if isinstance(data, Table) else data, states)
+        given = _given(frames.by_row(source), ["observations"], states)
+        return given.by_state(beside.by_state, per_state.to_observations, states)
 
 
-def read_vectors(source: Source, names: Names, what: str, ignored: Mask | None = None) -> tuple[Floats, bool]:
+def read_vectors(source: Source, names: Names, what: str) -> tuple[Floats, bool]:
     """[vector][state], from one vector or one a row, and whether the source says that they are errors.
 
-    What `search` and `analyze` write does say so. The `ignored` states may be blank, which is read as 0.
+    What `search` and `analyze` write does say so. An entry that is blank or missing is NaN.
     """
     with _about(what, source):
-        key, data = _keyed(_file(source), source, [what, *_KEYS_OF_ERRORS], names)
-        if _is_report(data):
-            return to_vectors(_witnesses(data), names, ignored), True
-        return to_vectors(_untabled(data, names), names, ignored), key.lower() in _KEYS_OF_ERRORS
+        given = _given(source, [what, *_KEYS_OF_ERRORS], names)
+        if _is_report(given.data):
+            return per_state.to_vectors(_witnesses(given.data), names), True
+        return given.by_state(
+            beside.vectors, per_state.to_vectors, names
+        ), given.key.lower() in _KEYS_OF_ERRORS
+
+
+@dataclass(frozen=True, eq=False)
+class _Given:
+    """The array, document or table that a source holds, and the key that it was under, if any."""
+
+    data: Any
+    key: str
+    is_matlab: bool
+
+    def numbered(self, names: Names) -> Names:
+        """MATLAB counts from 1."""
+        return replace(names, first=1) if self.is_matlab else names
+
+    def by_state(
+        self, layouts: Callable[..., Any], convert: Callable[[Any, Names], Floats], names: Names
+    ) -> Floats:
+        return self.read(lambda table: layouts(table, names), lambda data: convert(data, names))
+
+    def read(
+        self, layouts: Callable[[Table], list[Reading[Any]]], convert: Callable[[Any], Floats]
+    ) -> Floats:
+        """`convert` validates each of the `layouts` of a table, or each way to take a document for one."""
+
+        def of_table(table: Table) -> Floats:
+            return only_reading(layout.then(convert) for layout in layouts(table))
+
+        def of_frame(frame: ColumnsInMemory, rank: int = 0, remedy: str = "") -> Reading[Floats]:
+            return Reading(lambda: of_table(frames.as_table(frame)), remedy, rank)
+
+        data = self.data
+        if isinstance(data, Table):
+            return of_table(data)
+        plain = Reading(lambda: convert(as_numpy(data)), "")
+        if both := frames.orientations(data):
+            remedy = (
+                'use a CSV file or pandas\' orient="split" to show whether its outer keys are rows or columns'
+            )
+            by_row = Reading(partial(only_reading, [plain, of_frame(both[0], rank=1)]), remedy)
+            # Under its key, a mapping is as in a model file. No model has more actions than outer keys fit.
+            is_doubtful = not self.key and len(both[1].names) <= len(both[0].names)
+            return only_reading([by_row, of_frame(both[1], int(not is_doubtful), remedy)])
+        if (frame := frames.frame_of(data)) is not None:
+            return only_reading([plain, of_frame(frame, 1)] if frames.is_records(data) else [of_frame(frame)])
+        return only_reading(
+            [plain, of_frame(frames.of_columns(data), 1)] if isinstance(data, Mapping) else [plain]
+        )
+
+
+def _given(source: Source, keys: Sequence[str], states: Names) -> _Given:
+    """Of several things in a file or a mapping, the one under one of `keys` is meant."""
+    key, data, is_matlab = "", source, False
+    if isinstance(source, str | os.PathLike):
+        file = open_file(os.fsdecode(source))
+        (key, data), is_matlab = content_of(file, keys), format_of(file) == "mat"
+    if isinstance(data, Mapping) and not _is_report(data) and len(data) < 100:
+        for name in data:
+            if is_wanted(name, keys) and states.find(name) is None:
+                return _Given(data[name], name, is_matlab)
+    return _Given(data, key, is_matlab)
 
 
 def _is_report(data: Any) -> bool:
     return isinstance(data, Mapping) and ("schema_version" in data or isinstance(data.get("witnesses"), list))
 
 
-def _witnesses(report: Mapping[str, Any]) -> Any:
+def _witnesses(report: Mapping[str, Any]) -> Labelled:
     """The errors that `search` or `analyze` found."""
     found, states = [], None
     if isinstance(witnesses := report.get("witnesses"), list):
         found = [witness.get("error") if isinstance(witness, Mapping) else None for witness in witnesses]
     elif isinstance(vectors := report.get("vectors"), Mapping):
         found, states = [vectors.get("witness")], vectors.get("states")
-    if not found or None in found:
+    if not found or any(vector is None for vector in found):
         raise InputError(
             "the report holds no witness vector. An aligned model has none, and above 10,000 states "
             "--arrays saves it."
@@ -131,41 +188,3 @@ def _witnesses(report: Mapping[str, Any]) -> Any:
 
 def _about(what: str, source: Source) -> AbstractContextManager[None]:
     return about(f"{os.fsdecode(source)} ({what})" if isinstance(source, str | os.PathLike) else what)
-
-
-def _file(source: Source) -> File | None:
-    return open_file(os.fsdecode(source)) if isinstance(source, str | os.PathLike) else frame_as_file(source)
-
-
-def _as_counted_in(file: File | None, names: Names) -> Names:
-    """MATLAB counts from 1."""
-    return replace(names, first=1) if file is not None and format_of(file) == "mat" else names
-
-
-def _vector(file: File | None, source: Source, keys: Sequence[str], states: Names) -> Any:
-    return _untabled(_data(file, source, keys, states), states)
-
-
-def _untabled(data: Any, states: Names) -> Any:
-    return beside.vectors(data, states) if isinstance(data, Table) else data
-
-
-def _data(file: File | None, source: Source, keys: Sequence[str], states: Names) -> Any:
-    return _keyed(file, source, keys, states)[1]
-
-
-def _keyed(file: File | None, source: Source, keys: Sequence[str], states: Names) -> tuple[str, Any]:
-    """The array, document or table that is meant. Of several it is the one under one of `keys`, named."""
-    data = as_numpy(source)
-    if file is not None:
-        module = reader(format_of(file))
-        if hasattr(module, "pick"):
-            name, array = module.pick(file, keys)
-            return name, array
-        if not hasattr(module, "load"):
-            raise InputError("this format holds whole models only. Give .npy, JSON or a table.")
-        data = module.load(file)
-    if _is_report(data):
-        return "", data
-    named = [key for key in keys if isinstance(data, Mapping) and key in data and states.find(key) is None]
-    return (named[0], data[named[0]]) if named else ("", data)

@@ -3,7 +3,7 @@
 import gc
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from importlib import import_module
@@ -12,19 +12,22 @@ from typing import Any
 import numpy as np
 
 from mdpsym.errors import InputError
-from mdpsym.formats.document import draft_from
-from mdpsym.formats.file import File, in_memory, open_file, parsing
+from mdpsym.formats.document import are_columns, read_document
+from mdpsym.formats.file import File, open_file, parsing
 from mdpsym.formats.gallery import sample_path
 from mdpsym.formats.logs import model_of_log
 from mdpsym.formats.raw import RawModel
+from mdpsym.formats.tables.table import split_table
+from mdpsym.formats.tables.text import is_list
 from mdpsym.formats.validation.build import build_model
 from mdpsym.formats.values import about
+from mdpsym.formats.variables import read_variables
 from mdpsym.model import Model
 from mdpsym.model.log import Log
 from mdpsym.options import Options, Source, require_choice
 from mdpsym.progress import working
 
-# Each format's module, whose `read(file, options)` returns a draft, and the suffixes that announce it.
+# Each format's module, whose `read(file, options)` returns a raw model, and the suffixes that announce it.
 _FORMATS = {
     "json": ("json_file", [".json"]),
     "yaml": ("yaml_file", [".yaml", ".yml"]),
@@ -35,6 +38,7 @@ _FORMATS = {
     "mtx": ("matrix_market", [".mtx"]),
     "csv": ("tables.text", [".csv", ".tsv"]),
     "xlsx": ("tables.workbook", [".xlsx", ".xlsm"]),
+    "parquet": ("parquet", [".parquet"]),
     "prism": ("prism", [".tra"]),
     "drn": ("drn", [".drn"]),
     "cassandra": ("cassandra", [".mdp", ".pomdp"]),
@@ -46,7 +50,13 @@ _ALIASES = {"table": "csv", "storm": "prism"} | {suffix[1:]: name for suffix, na
 INPUT_FORMATS = (*_FORMATS, "successors")
 MODEL_SUFFIXES = tuple(_BY_SUFFIX)
 
-_MAGIC = {b"\x93NUMPY": "npy", b"MATLAB 5.0 MAT": "mat", b"MATLAB 7.3 MAT": "mat", b"%%MatrixMarket": "mtx"}
+_MAGIC = {
+    b"\x93NUMPY": "npy",
+    b"MATLAB 5.0 MAT": "mat",
+    b"MATLAB 7.3 MAT": "mat",
+    b"%%MatrixMarket": "mtx",
+    b"PAR1\x15": "parquet",
+}
 _PICKLE = "it is a pickle, which is never loaded because it can run code. Save the arrays with numpy.savez."
 _REFUSED = {
     (b"version https://git-lfs",): "it is a Git LFS pointer, not the file itself. Run `git lfs pull`.",
@@ -54,7 +64,6 @@ _REFUSED = {
     (b"\x89HDF",): "it is an HDF5 file. Save the arrays with numpy.savez, or in MATLAB with `save -v7`.",
     (b"\xd0\xcf\x11\xe0",): "it is an old or encrypted Excel workbook. Save it as plain .xlsx or CSV.",
     (b"\x1f\x8b", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd"): "it is compressed. Unpack it, or pipe it to `-`.",
-    (b"PAR1\x15",): "it is a Parquet file. Save the table as CSV.",
 }
 # What the first line that is not a comment looks like. The first two outrank a suffix.
 _OPENINGS = {
@@ -67,24 +76,51 @@ _OPENINGS = {
     "toml": r"[\w\"$]+[ \t]*=|\[\[?(?:transitions|policy|start)\]",
     "yaml": r"---|%YAML|[\w$]+:\s|- ",
 }
+# What is printed for people to read, or is otherwise not read, by the look of its first lines.
+_UNREAD = {
+    r"(?:\w*array|matrix|tensor)\(\s*\[|\[\s*\[\s*[-\d.][^,\[\]]*?[\d.] +[-\d.][^,]*\]\s*\[": (
+        "a printed NumPy array. Save it with numpy.save or numpy.savetxt."
+    ),
+    r"(?:[^\n]*\n){0,3}?(?:[^\n,]*\[,1\]|\[1,\])": "a matrix that R printed. Save it with write.csv.",
+    r"(?:[^\n]*\n){1,5}?[ \t]*\|?[ :]*-+[ :]*\|[ :]*-+": "a Markdown table. Save it as CSV.",
+}
 _COMMENTS = re.compile(r"(?:\s|(?:#|//)[^\n]*)*+")
 
 
 # A sum of huge entries may overflow. The checks then refuse it in words.
 @np.errstate(all="ignore")
 def read_model(source: Source, options: Options) -> Model:
-    """The model in a file, `-`, `sample:NAME`, a `Log`, an array, a nested list or a mapping."""
-    is_named = isinstance(source, str | os.PathLike)
-    kind = "mapping" if isinstance(source, Mapping) else "array"
-    name = os.fsdecode(source) if is_named else kind
+    """The model in a file, `-`, `sample:NAME`, a `Log`, an array, a DataFrame, a list or a mapping."""
+    with _reading(source, options) as name:
+        raw = _raw(_opened(source), options)
+        if isinstance(raw.transitions, Log):
+            return model_of_log(raw.transitions, name, options)
+        if options.get("bins") is not None:
+            raise InputError("--bins divides the observations of a log, and this is none. Leave it out.")
+        return build_model(raw, name, options)
+
+
+def read_log(source: Source, options: Options) -> Log | None:
+    """The steps of a log, as they were logged. None if the source is anything else."""
+    if isinstance(source, Model) or (isinstance(source, str) and source.startswith(("gym:", "sample:"))):
+        return None
+    with _reading(source, options):
+        opened = _opened(source)
+        found = _raw(opened, options).transitions if _may_be_log(opened, options) else None
+        return found if isinstance(found, Log) else None
+
+
+@contextmanager
+def _reading(source: Source, options: Options) -> Iterator[str]:
+    """Gives the source's name, which also goes before any refusal."""
+    kind = "log" if isinstance(source, Log) else "mapping" if isinstance(source, Mapping) else "array"
+    name = os.fsdecode(source) if isinstance(source, str | os.PathLike) else kind
     if (stated := options.get("input_format")) and stated not in _ALIASES:
         require_choice("input_format", stated, INPUT_FORMATS)
     working(f"Reading {name}")
-    with about(name), _without_collection():
-        draft = _draft(name if is_named else source, options)
-        if isinstance(draft.transitions, Log):
-            return model_of_log(draft.transitions, name, options)
-        return build_model(draft, name, options)
+    # A sum of huge entries may overflow. The checks then refuse it in words.
+    with about(name), _without_collection(), np.errstate(all="ignore"):
+        yield name
 
 
 @contextmanager
@@ -99,22 +135,59 @@ def _without_collection() -> Iterator[None]:
             gc.enable()
 
 
-def _draft(source: Any, options: Options) -> RawModel:
+def _opened(source: Source) -> Any:
+    if not isinstance(source, str | os.PathLike):
+        return source
+    name = os.fsdecode(source)
+    return open_file(sample_path(name.removeprefix("sample:")) if name.startswith("sample:") else name)
+
+
+def _raw(source: Any, options: Options) -> RawModel:
     if isinstance(source, Log):
-        return RawModel(source)
-    file = frame_as_file(source)
-    if isinstance(source, str):
-        is_sample = source.startswith("sample:")
-        file = open_file(sample_path(source.removeprefix("sample:")) if is_sample else source)
-    if file is None:
-        return draft_from(source)
-    draft: RawModel = reader(format_of(file, options.get("input_format"))).read(file, options)
-    return replace(draft, from_file=True)
+        raw = RawModel(source, from_columns=True)
+    elif isinstance(source, np.lib.npyio.NpzFile):
+        with parsing(".npz file"):
+            arrays = dict(source)
+        raw = read_variables(
+            {name: array.shape for name, array in arrays.items()}, arrays.__getitem__, options
+        )
+    elif not isinstance(source, File):
+        raw = read_document(source, options)
+    elif source.member is not None:
+        raw = read_document(content_of(source, ())[1], options)
+    else:
+        raw = reader(format_of(source, options.get("input_format"))).read(source, options)
+        raw = replace(raw, from_file=True)
+    if options.get("columns") and not raw.from_columns:
+        raise InputError("--columns names the columns of a list or a log, and this has none. Leave it out.")
+    return raw
 
 
-def frame_as_file(source: Any) -> File | None:
-    """A pandas frame or series as its CSV, so that its labels count as a table's do."""
-    return in_memory(source.to_csv().encode()) if hasattr(source, "to_csv") else None
+def _may_be_log(source: Any, options: Options) -> bool:
+    """A quick look at the top, so that a large model is not read only to find that it is no log."""
+    if not isinstance(source, File):
+        return not (isinstance(source, Mapping) and "transitions" in source)
+    kind = format_of(source, options.get("input_format"))
+    if kind == "npz":
+        with reader(kind).opened(source) as archive:
+            return are_columns(list(archive.shapes), options)
+    if kind == "csv":
+        top = source.text[: source.text.rfind("\n", 0, 2**16) + 1]
+        return len(source.text) < 2**16 or (len(top.split("\n")) > 30 and is_list(split_table(top), options))
+    if kind in ("json", "yaml", "toml"):
+        return "transitions" not in source.text[: 2**16]
+    return kind in ("parquet", "xlsx", "mat")
+
+
+def content_of(file: File, keys: Sequence[str]) -> tuple[str, Any]:
+    """The array, document or table in a file, and its name if it is the one among `keys` in an archive."""
+    module = reader(format_of(file))
+    if hasattr(module, "pick"):
+        name, array = module.pick(file, keys)
+        return name, array
+    if file.member is not None or not hasattr(module, "load"):
+        raise InputError("this format holds whole models only. Give .npy, .npz, JSON or a table.")
+    return "", module.load(file)
 
 
 def reader(name: str) -> Any:
@@ -136,17 +209,22 @@ def format_of(file: File, stated: str | None = None) -> str:
     suffix = file.path.suffix.lower()
     if suffix in (".pkl", ".pickle"):
         raise InputError(_PICKLE)
+    if suffix == ".pexp":
+        raise InputError("it is PRISM's combined .pexp format, which is not read. Export a .tra file or DRN.")
     by_suffix = _BY_SUFFIX.get(suffix)
     if by_suffix == "mat" and b"\0" in file.head:
         return "mat"  # Version 4 has no magic bytes.
     look = _look_of(file.text)
-    if look in ("course", "drn") or by_suffix in (None, "npy", "npz", "mat", "xlsx"):
+    if look in ("course", "drn") or by_suffix in (None, "npy", "npz", "mat", "xlsx", "parquet"):
         return look or "csv"
     return by_suffix or "csv"
 
 
 def _look_of(text: str) -> str | None:
     start = comments.end() if (comments := _COMMENTS.match(text)) else 0
+    for opening, kind in _UNREAD.items():
+        if re.match(opening, text[start : start + 4096]):
+            raise InputError(f"it looks like {kind}")
     return next((name for name, opening in _OPENINGS.items() if re.compile(opening).match(text, start)), None)
 
 

@@ -38,11 +38,11 @@ def read(file: File, options: Options) -> RawModel:
         require_count("choices", whole(choices[0], "count"), body.choices)
     if body.unfinished:
         raise InputError(f"state {body.state} has no transitions. It may be cut off: export it again.")
-    draft = body.found.as_choices(body.states, body.found.columns()[-1] if body.has_rewards else None)
-    draft.start = uniform_over(body.initial, body.states)
+    raw = body.found.as_choices(body.states, body.found.columns()[-1] if body.has_rewards else None)
+    raw.start = uniform_over(body.initial, body.states)
     if len(models := header.get("reward_models", [])) > 1:
-        draft.notes.append(Note("first-reward-model", f"Used only the first reward model, {models[0]}."))
-    return draft
+        raw.notes.append(Note("first-reward-model", f"Used only the first reward model, {models[0]}."))
+    return raw
 
 
 def _header(lines: Iterator[tuple[int, str]]) -> dict[str, list[str]]:

@@ -1,12 +1,13 @@
 """An input file or stream, as bytes or as text."""
 
 import io
+import os
 import sys
 import unicodedata
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO
@@ -30,6 +31,8 @@ class File:
     size: int
     head: bytes
     content: bytes | None = None
+    # The one array of an archive that `FILE:NAME` asks for.
+    member: str | None = None
 
     def open(self) -> BinaryIO:
         return self.path.open("rb") if self.content is None else io.BytesIO(self.content)
@@ -56,11 +59,15 @@ class File:
 
 
 def open_file(name: str | Path) -> File:
-    """The file at a path, or standard input for `-`."""
+    """The file at a path, or standard input for `-`. `FILE:NAME` is one array of an archive."""
     path = Path(name)
+    archive, _, member = str(name).rpartition(":")
+    if archive.lower().endswith((".npz", ".mat")) and not os.path.lexists(path):
+        return replace(open_file(archive), member=member)
     if name == "-":
         if sys.stdin is None or sys.stdin.isatty():
             raise InputError("nothing is piped to standard input. Pipe a file in, or name one.")
+        mark_as_input(Path("/dev/stdin"))
         return _drained(path, sys.stdin.buffer)
     try:
         path = path if path.exists() else path.expanduser()

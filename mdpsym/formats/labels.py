@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import Any
 from unicodedata import normalize
@@ -10,7 +10,7 @@ from unicodedata import normalize
 import numpy as np
 
 from mdpsym.arrays import Ints
-from mdpsym.errors import InputError, counted
+from mdpsym.errors import InputError
 from mdpsym.formats.values import quoted
 from mdpsym.limits import require_states
 from mdpsym.model.names import PLAIN_INTEGER, Names
@@ -107,26 +107,7 @@ def counts_up(labels: Sequence[str]) -> bool:
     return any(numbers == list(range(first, first + len(numbers))) for first in (0, 1))
 
 
-def respelt(labels: Sequence[str], names: Collection[str]) -> list[str]:
-    """The labels, where one that differs only in case from a name that no label has becomes that name."""
-    taken, known = set(labels), set(names)
-    free = Counter(name.casefold() for name in known - taken)
-    spelling = {name.casefold(): name for name in known - taken if free[name.casefold()] == 1}
-    return [text if text in known else spelling.get(text.casefold(), text) for text in labels]
-
-
-def match_labels(labels: Sequence[str] | None, count: int, names: Names, kind: str) -> Ints:
-    """Which state or action each of a table's `count` rows or columns is: by name, else by position."""
-    if labels is not None:
-        labels = respelt(labels, names.labels or ())
-        known = [names.locate(text) is not None for text in labels]
-        nameless = counts_up(labels) or (names.labels is None and not any(known))
-        if all(known) or not nameless or count != len(names):
-            found = positions(labels, names, kind)
-            require_distinct([names[index] for index in found], kind)
-            return found
-    if count != len(names):
-        raise InputError(
-            f"it covers {counted(count, kind)}, but the model has {len(names):,}. Give an entry for each."
-        )
-    return np.arange(count)
+def listing(labels: Sequence[str]) -> str:
+    """A few labels for a message."""
+    shown = ", ".join(label[:30] for label in labels[:6]) or "nothing"
+    return f"{shown} and {len(labels) - 6:,} more" if len(labels) > 6 else shown

@@ -12,7 +12,7 @@ from mdpsym.formats.file import File, parsing
 from mdpsym.formats.matlab_layout import check_layout
 from mdpsym.formats.npz import checked_sparse
 from mdpsym.formats.raw import RawModel
-from mdpsym.formats.variables import choose, draft_from_variables
+from mdpsym.formats.variables import choose, read_variables
 from mdpsym.limits import require_memory
 from mdpsym.options import Options
 
@@ -20,17 +20,28 @@ from mdpsym.options import Options
 def read(file: File, options: Options) -> RawModel:
     variables = _variables(file)
     shapes = {name: _shape(value) for name, value in variables.items()}
-    draft = draft_from_variables(shapes, variables.__getitem__, first=1)
-    if isinstance(draft.transitions, list):
-        draft.axes = "asn"
-    elif getattr(draft.transitions, "ndim", None) == 0:
-        draft.transitions = draft.transitions.reshape(1, 1)
-    return draft
+    raw = read_variables(shapes, variables.__getitem__, options, first=1)
+    # The MDP toolbox has P and R each as a cell array of matrices, or as [state][next][action].
+    if _is_cells(raw.rewards):
+        raw.rewards = [sp.csr_array(layer) for layer in raw.rewards]
+    if _is_cells(raw.transitions):
+        raw.axes = "asn"
+        if isinstance(raw.rewards, np.ndarray) and raw.rewards.ndim == 3:
+            raw.rewards = np.moveaxis(raw.rewards, 2, 0)
+    elif getattr(raw.transitions, "ndim", None) == 0:
+        raw.transitions = raw.transitions.reshape(1, 1)
+    return raw
+
+
+def _is_cells(value: Any) -> bool:
+    """Whether `value` is a cell array of matrices."""
+    cells = value if isinstance(value, list) else []
+    return bool(cells) and all(getattr(cell, "ndim", 0) == 2 and cell.dtype.kind in "biuf" for cell in cells)
 
 
 def pick(file: File, names: Sequence[str]) -> tuple[str, Any]:
     variables = _variables(file)
-    return (name := choose(variables, names)), variables[name]
+    return (name := choose(variables, names, file.member)), variables[name]
 
 
 def _variables(file: File) -> dict[str, Any]:

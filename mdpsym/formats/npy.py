@@ -6,7 +6,7 @@ from typing import IO, Any
 import numpy as np
 
 from mdpsym.errors import InputError
-from mdpsym.formats.document import draft_from
+from mdpsym.formats.document import read_document
 from mdpsym.formats.file import File, parsing
 from mdpsym.formats.raw import RawModel
 from mdpsym.limits import require_memory
@@ -14,7 +14,7 @@ from mdpsym.options import Options
 
 
 def read(file: File, options: Options) -> RawModel:
-    return draft_from(load(file))
+    return read_document(load(file), options)
 
 
 def load(file: File) -> Any:

@@ -11,7 +11,7 @@ from mdpsym.errors import InputError
 from mdpsym.formats.file import File, parsing
 from mdpsym.formats.npy import read_array, read_header
 from mdpsym.formats.raw import RawModel
-from mdpsym.formats.variables import choose, draft_from_variables
+from mdpsym.formats.variables import choose, read_variables
 from mdpsym.limits import require_memory, require_states
 from mdpsym.options import Options
 
@@ -73,11 +73,11 @@ def read(file: File, options: Options) -> RawModel:
     with opened(file) as archive:
         if archive.is_sparse:
             return RawModel(archive.load_sparse())
-        return draft_from_variables(archive.shapes, archive.load)
+        return read_variables(archive.shapes, archive.load, options)
 
 
 def pick(file: File, names: Sequence[str]) -> tuple[str, Any]:
     with opened(file) as archive:
-        if archive.is_sparse:
+        if archive.is_sparse and file.member is None:
             return "", archive.load_sparse()
-        return (name := choose(archive.shapes, names)), archive.load(name)
+        return (name := choose(archive.shapes, names, file.member)), archive.load(name)

@@ -69,11 +69,11 @@ def read(file: File, options: Options) -> RawModel:
             else:
                 more = _transition_rewards(lines, found, is_mdp, states, bool(counts))
             rewards = more if rewards is None else rewards + more
-    draft = found.as_choices(states, rewards)
-    draft.start = start
+    raw = found.as_choices(states, rewards)
+    raw.start = start
     if names:
-        draft.notes.append(Note("companions", f"Also read {', '.join(names)}."))
-    return draft
+        raw.notes.append(Note("companions", f"Also read {', '.join(names)}."))
+    return raw
 
 
 def _header(line: str, text: str) -> tuple[list[int], bool]:

@@ -56,6 +56,8 @@ class RawModel:
     # The transitions are observed steps, each with probability 1, in these episodes if any.
     logged: bool = False
     episode: Ints | None = None
+    # The transitions came in named columns, which --columns may have chosen among.
+    from_columns: bool = False
     # The arrays were read from a file, so no caller holds them and they may be changed in place.
     from_file: bool = False
     notes: list[Note] = field(default_factory=list)

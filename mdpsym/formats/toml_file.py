@@ -5,7 +5,7 @@ import tomllib
 from typing import Any
 
 from mdpsym.errors import InputError
-from mdpsym.formats.document import MAX_DEPTH, draft_from, too_deep
+from mdpsym.formats.document import MAX_DEPTH, read_document, too_deep
 from mdpsym.formats.file import File, parsing
 from mdpsym.formats.raw import RawModel
 from mdpsym.options import Options
@@ -15,7 +15,7 @@ _LONG_KEY = re.compile(rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*
 
 
 def read(file: File, options: Options) -> RawModel:
-    return draft_from(load(file))
+    return read_document(load(file), options)
 
 
 def load(file: File) -> Any:

@@ -1,77 +1,77 @@
-"""Finding the model's keys among the named arrays of an .npz or .mat file."""
+"""Finding a model or a log among the named arrays of an .npz or .mat file."""
 
 import math
 from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import cache
 from typing import Any
 
 from mdpsym.errors import InputError, Note
-from mdpsym.formats.document import draft_from
-from mdpsym.formats.labels import label
+from mdpsym.formats.document import are_columns, only_name, read_columns, read_keys
+from mdpsym.formats.labels import listing
+from mdpsym.formats.lists.columns import ColumnsInMemory
 from mdpsym.formats.raw import RawModel
-from mdpsym.formats.schema import MODEL_KEYS
 from mdpsym.formats.values import about
-from mdpsym.model.names import Names
-
-_USUAL_NAMES = {
-    "transitions": ["p", "t", "transition", "transition_matrix", "transition_probabilities", "tx_mat"],
-    "rewards": ["r", "reward", "reward_matrix", "r_mat"],
-    "gamma": ["discount", "discount_factor"],
-    "start": ["d_0", "initial", "initial_state_distribution"],
-    "terminal": ["terminals", "terminal_states"],
-}
-_KEYS = {key: key for key in [*MODEL_KEYS, "axes"]}
-_KEYS |= {name: key for key, names in _USUAL_NAMES.items() for name in names}
+from mdpsym.formats.vocabulary import MODEL_KEYS
+from mdpsym.options import Options, nearest
 
 Shapes = Mapping[str, tuple[int, ...]]
 
 
-def draft_from_variables(shapes: Shapes, load: Callable[[str], Any], first: int = 0) -> RawModel:
+def read_variables(shapes: Shapes, load: Callable[[str], Any], options: Options, first: int = 0) -> RawModel:
     """Only the arrays that belong to the model are loaded. A note lists the others."""
-    chosen: dict[str, str] = {}
-    for name, shape in shapes.items():
-        key = _KEYS.get(name.lower())
-        if key is not None and _could_be(key, name, shape):
-            if key in chosen:
-                raise InputError(f"both `{chosen[key]}` and `{name}` could be the {key}. Keep only one.")
-            chosen[key] = name
-    unused = [name for name in shapes if name not in chosen.values()]
+    names = list(shapes)
+    if are_columns(names, options):
+        return read_columns(ColumnsInMemory(list(names), cache(lambda at: load(names[at]))), options)
+    fitting = [name for name in names if _could_be(name, shapes)]
+    chosen = {key: fitting[only_name(key, fitting, at)] for key, at in MODEL_KEYS.find(fitting).items()}
+    unused = [name for name in names if name not in chosen.values()]
     if "transitions" not in chosen:
         square = [
             name for name in unused if len(set(shapes[name])) < len(shapes[name]) and max(shapes[name]) > 1
         ]
         if len(candidates := square or unused) != 1:
             raise InputError(
-                f"it has no array named `P` or `transitions`, only {listing(list(shapes))}. Rename one."
+                f"it has no array named `P` or `transitions`, only {listing(names)}. Rename one, or add "
+                ":NAME to the file's name. If they are the columns of a log, name them with --columns."
             )
         chosen["transitions"] = candidates[0]
         unused.remove(candidates[0])
-    document = {}
+    fields = {}
     for key, name in chosen.items():
         with about(name):
-            document[key] = load(name)
-    axes = document.pop("axes", None)
-    draft = draft_from(document, first)
-    draft.axes = None if axes is None else label(axes)
+            fields[key] = load(name)
+    raw = read_keys(fields, options, first)
     if unused:
         message = f"Read `{chosen['transitions']}` as the transitions, and did not use {listing(unused)}."
-        draft.notes.append(Note("unused-arrays", message))
-    return draft
+        raw.notes.append(Note("unused-arrays", message))
+    return raw
 
 
-def choose(present: Collection[str], wanted: Sequence[str]) -> str:
-    """The name of the array that a policy or vector file is meant to give."""
-    found = [name for name in present if name.lower() in wanted] or list(present)
+def choose(present: Collection[str], wanted: Sequence[str], stated: str | None) -> str:
+    """The name of the one array that is meant: the `stated` one, a `wanted` one, or the only one."""
+    if stated is not None:
+        if stated not in present:
+            raise InputError(f"it holds no array named `{stated}`. {nearest(stated, list(present)[:20])}")
+        return stated
+    found = [name for name in present if is_wanted(name, wanted)] or list(present)
     if len(found) != 1:
-        raise InputError(f"it holds {listing(found)}. Keep one array, or name just one `{wanted[0]}`.")
+        raise InputError(f"it holds {listing(found)}. Choose one by adding :NAME to the file's name.")
     return found[0]
 
 
-def listing(names: list[str]) -> str:
-    return Names(len(names), tuple(names)).listing(range(len(names)), most=8) or "nothing"
+def is_wanted(name: Any, wanted: Sequence[str]) -> bool:
+    """Whether the name is one of `wanted`, or another spelling of that key of the model file."""
+    return str(name).lower() in wanted or MODEL_KEYS.key(name) in wanted
 
 
-def _could_be(key: str, name: str, shape: tuple[int, ...]) -> bool:
-    """`T` is also the usual name of a horizon, and `states` of a table of observations."""
+def _could_be(name: str, shapes: Shapes) -> bool:
+    """`T` is also the usual name of a horizon, and `states` or `obs` of what some run observed."""
+    key, shape = MODEL_KEYS.key(name), shapes[name]
     if key == "transitions":
         return name == key or (len(shape) > 1 and math.prod(shape) > 1)
+    if key in ("observations", "features") and name != "features":
+        sizes = [shapes[other] for other in shapes if MODEL_KEYS.key(other) == "transitions"]
+        return bool(shape) and all(len(size) < 2 or shape[0] in size for size in sizes)
+    if key in ("gamma", "time_limit"):
+        return name == key or math.prod(shape) == 1
     return key not in ("states", "actions") or sum(size > 1 for size in shape) <= 1

@@ -8,7 +8,7 @@ from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.nodes import MappingNode, ScalarNode
 
 from mdpsym.errors import InputError, LimitError
-from mdpsym.formats.document import MAX_DEPTH, draft_from, too_deep, unique_keys
+from mdpsym.formats.document import MAX_DEPTH, read_document, too_deep, unique_keys
 from mdpsym.formats.file import File, parsing
 from mdpsym.formats.raw import RawModel
 from mdpsym.limits import require_memory
@@ -22,7 +22,7 @@ _TAGS = {"map", "seq", "str", "int", "float", "bool", "null", "merge", "timestam
 
 
 def read(file: File, options: Options) -> RawModel:
-    return draft_from(load(file))
+    return read_document(load(file), options)
 
 
 def load(file: File) -> Any:

@@ -31,11 +31,12 @@ def test_a_list_of_sparse_matrices_has_one_for_each_action():
     assert dense(model.moves).tolist() == [[1, 0], CHAIN[0], [0, 1], CHAIN[1]]
 
 
-def test_ambiguous_axes_need_the_option_except_in_nested_lists():
+def test_ambiguous_axes_need_the_option_except_under_a_model_files_key():
     P = np.array([CHAIN, [[1, 0], [0, 1]]])
     assert "--axes san or --axes asn" in refusal(P)
     assert read(P, axes="asn").moves.tolist() == [CHAIN[0], [1, 0], CHAIN[1], [0, 1]]
-    assert read(P.tolist()).moves.tolist() == [*CHAIN, [1, 0], [0, 1]]
+    assert "--axes san or --axes asn" in refusal(P.tolist())
+    assert read({"transitions": P.tolist()}).moves.tolist() == [*CHAIN, [1, 0], [0, 1]]
     assert read(np.transpose(CHAIN), axes="ns").moves.tolist() == CHAIN
 
 
@@ -102,12 +103,12 @@ def record(**changes):
         ({"transitions": CHAIN, "start": [0.5, 0.4]}, "start: the probabilities sum to 0.9"),
         ({"transitions": CHAIN, "terminal": [2]}, "terminal: there is no state '2'"),
         ({"transitions": CHAIN, "grid": [[0, 0], [0, 0.5]]}, "grid: each state needs"),
-        ({"transition": CHAIN}, "Did you mean 'transitions'?"),
+        ({"transitons": CHAIN}, "Did you mean 'transitions'?"),
         ({"gamma": 0.9}, "no `transitions`"),
-        (record(rewrd=1), "transitions[0]: there is no key 'rewrd'. Did you mean 'reward'?"),
+        (record(rewrd=1), "transitions: there is no key 'rewrd'. Did you mean 'reward'?"),
         (record(next=None), "`next` is missing"),
-        (record(probability=None), "transitions[0], probability: it is missing"),
-        (record(state=True), "True cannot be a name"),
+        (record(probability=None), "record 1: `probability` is missing"),
+        (record(state={}), "{} cannot be a name"),
         (record(done="perhaps"), "not a flag"),
         (record(reward=1) | {"rewards": [1]}, "one place only"),
         (record() | {"states": ["b"]}, "there is no state 'a'"),

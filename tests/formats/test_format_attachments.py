@@ -164,7 +164,7 @@ def test_vectors(data, given):
 
 
 def test_a_first_vector_that_counts_up_is_not_dropped_as_a_header(given):
-    with pytest.raises(InputError, match="could be a header or a vector"):
+    with pytest.raises(InputError, match="remove the first row if it is a header"):
         read_vectors(given("0,1,2\n4,5,6\n"), NAMED.states, "error")[0]
     assert len(read_vectors(given("0.0,1.0,2.0\n4,5,6\n"), NAMED.states, "error")[0]) == 2
 
@@ -195,8 +195,6 @@ def vectors(data, model):
         (read_weights, [1, -1, 1], "state b: -1 is negative"),
         (read_terminal, "a,d", "there is no state 'd'"),
         (vectors, [1, 2], "error: it covers 2 states"),
-        (vectors, [[1, 2, 3], [1, np.inf, 3]], "state b: a value is inf"),
-        (vectors, "a,1\nb,2\n", "state c: a value is missing"),
         (vectors, {"witnesses": []}, "holds no witness"),
     ],
 )

@@ -12,7 +12,8 @@ import pytest
 from formats_kit import EXAMPLES, chain_of, read, save, write_example
 
 from mdpsym.errors import MdpsymError
-from mdpsym.formats import MODEL_SUFFIXES, model_schema
+from mdpsym.formats import MODEL_SUFFIXES
+from mdpsym.formats.schema import model_schema
 
 CHAIN = [[0.5, 0.5], [0.25, 0.75]]
 TEXTS = [name for name, (language, _) in EXAMPLES.items() if language != "python"]

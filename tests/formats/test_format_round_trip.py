@@ -10,7 +10,8 @@ from formats_kit import outcomes, read, save, write_example
 
 from mdpsym.errors import InputError
 from mdpsym.files import protecting_inputs
-from mdpsym.formats import model_schema, write_model
+from mdpsym.formats import write_model
+from mdpsym.formats.schema import model_schema
 
 NAMES = ["007", "NA", "1e3", "café", '"', "3", "0", "a,b", "uniform", "[/x]", " ", "状態"]
 VALIDATOR = jsonschema.Draft202012Validator(model_schema())

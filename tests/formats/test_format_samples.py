@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 from formats_kit import chain_of, outcomes, read, refusal
 
-from mdpsym.formats import model_schema, samples
+from mdpsym.formats import samples
+from mdpsym.formats.schema import model_schema
 
 
 def values(model):

@@ -109,7 +109,7 @@ def test_unmatched_labels_and_totals_are_noted(table):
         ["column-without-row", "row-without-column"],
     )
     assert chain_of(model).tolist() == [[0, 1, 0], [0, 0.5, 0.5], [0, 0, 0]]
-    assert codes(read(table(matrix(",V1,V2,V3", "123")))) == ["matched-by-position"]
+    assert codes(read(table(matrix(",V1,V2,V3", "abc")))) == ["matched-by-position"]
     counts = read(table("from,a,b,All\na,1,3,4\nb,2,2,4\nAll,3,5,8\n"), normalize=True)
     assert (chain_of(counts).tolist(), codes(counts)) == ([[0.25, 0.75], [0.5, 0.5]], ["totals", "totals"])
 
@@ -168,7 +168,8 @@ def test_a_terminal_column_declares_its_own_state(table):
 
 
 def test_a_likely_slip_in_a_name_is_noted(table):
-    assert codes(read(table("state,next,p\nhall,lab,1\nlab,Hall,1\n"))) == ["similar-names"]
+    (note,) = read(table("state,next,p\nhall,lab,1\nlab,hal,1\n")).notes
+    assert "terminal: hal. Is 'hal' a slip for 'hall'?" in note.message
 
 
 @pytest.mark.parametrize(
@@ -177,22 +178,22 @@ def test_a_likely_slip_in_a_name_is_noted(table):
         ("0.5,0.5\nhalf,0.5\n", "line 2, column 1: 'half'"),
         ("n/a,0.5,0.5\n0.25,0.25,0.5\n1,0,0\n", "line 1, column 1: 'n/a'"),
         ("Title\n\n,a,b\na,1,0\n\nb,#REF!,1\n", "line 6, column 2: '#REF!'"),
-        ("p,state,next\n1,a,a\n#DIV/0!,b,a\n", "line 3, probability: '#DIV/0!'"),
+        ("p,state,next\n1,a,a\n#DIV/0!,b,a\n", "line 3, p: '#DIV/0!'"),
         ('state,next\na,a\na,"b\nb,a\n', "each quote is closed"),
         (",a,b\na,1,NaN\nb,0,1\n", "'NaN'"),
         ("0.5,0.5,0\n0.5,0.5,0\n", "2 x 3, which is not square"),
         (",1,\n,,1\n,,\n", "not square"),
         ("1 0 0\n0 1\n0 0 1\n", "line 2: it has 2 cells, not 3"),
         (",a,a\na,1,0\nb,0,1\n", "'a' appears twice"),
-        (matrix(",X007,NA,é"), "the column 'X007' and the row '007' differ"),
+        (matrix(",007,N/A,é"), "the column 'N/A' and the row 'NA' differ"),
         ("\ta\tb\na\t1,234\t5\nb\t1\t1\n", "'1,234' could be a fraction or thousands"),
         (";a;b\na;1.234;0,5\nb;1;1\n", "'1.234' could be a fraction or thousands"),
-        (",3,5\n3,,2\n5,2,\n", "could be labels or entries"),
-        ("state,next,prob,weight\na,a,1,1\n", "'weight' is unknown"),
-        ("state,next,p,prob\na,a,1,1\n", "two columns give the probability"),
+        (",3,5\n3,,2\n5,2,\n", "in more than one way"),
+        ("state,next,p\nhall,lab,1\nlab,Hall,1\n", "'hall' and 'Hall' look alike"),
+        ("state,next,p,count\na,a,1,1\n", "--columns probability=p"),
         ("state,action,probability\na,a,1\n", "no column `next`"),
         ("state,next,p\n", "no rows"),
-        ("state,next,p\na,a,1\n\nb,,1\n", "line 4: the next is blank"),
+        ("state,next,p\na,a,1\n\nb,,1\n", "line 4: `next` is missing"),
         ("state,next,p\na,a,0,5\n", "line 2: '5' is in a column with no name"),
         ("state,next,p,done\na,a,1,maybe\n", "line 2, done: 'maybe' is not a flag"),
         ("state,next,p,terminal\na,b,1,true\n", "name it `done`"),

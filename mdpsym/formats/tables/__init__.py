@@ -1,5 +1,1 @@
 """Tables of text or workbook cells: as a matrix, a transition list, a log, or data beside a model."""
-
-from mdpsym.formats.tables.table import Table
-
-__all__ = ["Table"]

@@ -1,143 +1,172 @@
-"""Tables whose size the model tells: policies, Q-tables, features and vectors. Also successors."""
+"""The readings of a table whose size the model tells: a policy, Q-table, features, kernel or vectors."""
 
-from itertools import islice
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from mdpsym.errors import InputError
-from mdpsym.formats.labels import counts_up, named, without_point
-from mdpsym.formats.raw import Labelled, RawModel
-from mdpsym.formats.tables.grid import Grid, read_grid
+from mdpsym.formats.labels import counts_up, without_point
+from mdpsym.formats.raw import Labelled
+from mdpsym.formats.readings import Reading
+from mdpsym.formats.tables.grid import Grid, are_numbering, read_grid
 from mdpsym.formats.tables.table import Table
 from mdpsym.formats.values import about, quoted
+from mdpsym.formats.vocabulary import COLUMNS
 from mdpsym.model import Model, Names
 
-# What stands above a column of states.
-_CORNERS = {"", "state", "states", "s", "id", "index", "name", "idstate"}
+# What may stand above a column of states, besides the names of `state` itself.
+_CORNERS = {"", "id", "index", "name", "idstate", "unnamed: 0"}
+_AS_ENTRIES = "write the numbers with a decimal point if every cell is an entry"
 
 
-def by_state(table: Table, states: Names, columns: Names | None = None) -> Labelled:
-    """A row for each state, and a column for each of `columns` where those are known."""
-    return _by_state(read_grid(table), states, columns)
+@dataclass(frozen=True)
+class _Layout:
+    header: bool
+    label: int | None
+    skipped: tuple[int, ...]
+    rank: int
+
+    @property
+    def remedy(self) -> str:
+        if self.label is not None:
+            return "add a header that begins with `state` if the first column names the states"
+        return "remove the first row if it is a header" if self.header else _AS_ENTRIES
+
+    def reading(self, grid: Grid) -> Reading[Any]:
+        return Reading(partial(grid.split, self.header, self.label, self.skipped), self.remedy, self.rank)
 
 
-def _by_state(grid: Grid, states: Names, columns: Names | None) -> Labelled:
-    height, width = grid.cells.shape
-    corner = grid.corner
-    is_state = states.find(corner) is not None
-    one_more = height == len(states) + 1
-    header = (
-        (not is_state and grid.has_words(grid.head))
-        or (not is_state and grid.has_words([corner]) and (one_more or _name(grid.side, states)))
-        or (not corner and all(grid.head) and all(grid.side) and (one_more or grid.has_words(grid.side)))
-        or (one_more and (counts_up([corner, *grid.head]) or _name([corner, *grid.head], columns)))
-    )
-    left = grid.side if header else [corner, *grid.side]
-    if columns is not None and width == len(columns) + 1 and not grid.has_words(left):
-        return grid.split(header, _name(left, states) or counts_up(left))
-    return grid.split(header, width > 1 and (grid.has_words(left) or (header and corner.lower() in _CORNERS)))
+def by_state(table: Table, states: Names, numbered: bool = False) -> list[Reading[Any]]:
+    """A row for each state. Only if `numbered` may a first column of numbers, with no header, be labels."""
+    grid = read_grid(table)
+    return [layout.reading(grid) for layout in _layouts(grid, states, numbered)]
 
 
-def vectors(table: Table, states: Names) -> Labelled:
+def vectors(table: Table, states: Names) -> list[Reading[Any]]:
     """A column for each vector, from a table with the states down its side or along its top."""
-    grid = read_grid(table)
-    if _runs_down(grid, states):
-        return _by_state(grid, states, Names(1))
-    height, width = grid.cells.shape
-    left = [grid.corner, *grid.side]
-    # A column too many is taken for labels only if it could be: names, or the numbers of steps.
-    is_extra = width == len(states) + 1 and not any("." in cell for cell in left) and height > 1
-    labels = grid.has_words(grid.side) or is_extra or (height > 1 and not grid.corner)
-    top = [grid.corner, *grid.head][labels:]
-    numbered = height > 1 and len(top) > 1 and (counts_up(top) or sorted(top) == sorted(states))
-    header = grid.has_words(top) or (numbered and labels)
-    if numbered and not header and len(top) > 2:
-        raise InputError(
-            f"{table.row(0)} could be a header or a vector. Remove it if it is a header; if not, write its "
-            "numbers with a decimal point."
-        )
-    split = grid.split(header, labels)
-    return Labelled(split.values.T, split.columns)
+    grid, down, across = read_grid(table), [], []
+    for layout in _layouts(grid, states, numbered=True):
+        width = len(grid.top) - len(layout.skipped) - (layout.label is not None)
+        is_stated = layout.header and layout.label is not None and layout.label == grid.state_column
+        # Several vectors are one a row, unless labels say otherwise.
+        if width == 1 or layout.header or (layout.label is not None and table.has_words(grid.top[:1])):
+            down.append(replace(layout, rank=layout.rank + (width > 1 and not is_stated)).reading(grid))
+        if not is_stated:
+            reading = layout.reading(grid)
+            rank = layout.rank + 2 * (width != len(states))
+            across.append(Reading(partial(_transposed, reading), _remedy_across(layout), rank))
+    is_down = len(grid.top) <= 2 and len(grid.top) != len(states)
+    return down + across if is_down or grid.state_column is not None else across + down
 
 
-def _runs_down(grid: Grid, states: Names) -> bool:
-    """Whether each row is a state: by the labels if there are any, and else by the shape."""
-    for cells, down in ((grid.head, False), (grid.side, True)):
-        if grid.has_words(cells) and _name(cells, states):
-            return down
-    width = len(grid.head) + 1
-    if grid.corner.lower() in _CORNERS and (width == 2 or grid.has_words(grid.head)):
-        return bool(grid.corner) or width != len(states) + 1
-    return width <= 2 and width != len(states)
+def _transposed(reading: Reading[Labelled]) -> Labelled:
+    table = reading.read()
+    return Labelled(table.values.T, table.columns)
 
 
-def by_pair(table: Table, model: Model, choices: bool) -> Any:
+def _remedy_across(layout: _Layout) -> str:
+    return "remove the first row if it is a header" if layout.header else _AS_ENTRIES
+
+
+def by_pair(table: Table, model: Model, choices: bool) -> list[Reading[Any]]:
     """[state][action]; or rows of state, action and value; or, with `choices`, one action a state."""
-    header = [cell.lower() for cell in _filled(table.first[1])]
-    if len(header) == 3 and header[:2] == ["state", "action"]:
-        return _long_form(table)
-    if choices and (chosen := _choices(table, model)) is not None:
-        return chosen
-    return by_state(table, model.states, model.actions)
-
-
-def successors(table: Table) -> RawModel:
+    header = table.first[1]
+    named = [at for at, cell in enumerate(header) if cell.lower() not in _CORNERS]
+    found = COLUMNS.find(header) if len(named) == 3 else {}
+    readings: list[Reading[Any]] = []
+    if {"state", "action"} <= found.keys():
+        state, action = found["state"][0], found["action"][0]
+        (value,) = set(named) - {state, action}
+        readings.append(Reading(partial(_long_form, table, state, action, value), "name the columns in full"))
+        if len(header[action]) > 1:
+            return readings
     grid = read_grid(table)
-    header = grid.has_words([grid.corner, *grid.head]) or not grid.corner
-    split = grid.split(header, header and grid.corner.lower() in _CORNERS)
-    if split.rows is not None and split.rows != list(Names(len(split.rows))):
-        raise InputError("successors are numbers of rows. Number the rows in order from 0, or not at all.")
-    return RawModel(split.values, actions=named(split.columns, "action") if split.columns else None)
+    if choices and not grid.texts[0] and len(grid.top) == len(model.states) > 1:
+        return [Reading(lambda: Labelled(list(map(without_point, grid.top))), "")]
+    for layout in _layouts(grid, model.states, numbered=True):
+        left = [at for at in range(min(len(grid.top), 4)) if at not in (layout.label, *layout.skipped)]
+        name = grid.top[left[0]] if layout.header and left else "0"
+        is_column = len(left) == 1 and left[0] in grid.texts
+        if choices and is_column and (name == "0" or model.actions.find(name) is None):
+            readings.append(Reading(partial(_choices, grid, layout, left[0]), layout.remedy, layout.rank))
+            if len(model.actions) > 1:
+                continue
+        readings.append(layout.reading(grid))
+    return readings
 
 
-def _choices(table: Table, model: Model) -> Labelled | None:
-    """One action a state: in a column, in a row, or beside its state."""
-    states, actions = model.states, model.actions
-    rows = [_filled(cells) for _, cells in islice(table.rows(), 2)]
-    if len(rows) == 1 and len(rows[0]) == len(states) > 1:
-        return Labelled(rows[0])
-    if max(map(len, rows)) > 2:
-        return None
-    rows = [_filled(cells) for _, cells in table.rows()]
-    if [cell.lower() for cell in rows[0]] == ["action", "state"]:
-        rows = [row[::-1] for row in rows]
-    widths = set(map(len, rows[1:] or rows))
-    is_action = [actions.locate(without_point(row[-1])) is not None for row in rows]
-    if widths == {1} and len(rows[0]) == 1:
-        has_header = len(rows) == len(states) + 1 and (not is_action[0] or rows[0] == ["0"])
-        return Labelled([without_point(row[0]) for row in rows[has_header:]])
-    has_header = len(rows[0]) == 1 or (table.is_word(rows[0][0]) and states.find(rows[0][0]) is None)
-    body = rows[has_header:]
-    if not widths <= {1, 2} or not body or (has_header and len(rows[0]) == 2 and _name(rows[0], actions)):
-        return None
-    left = [row[0] for row in body]
-    # Two columns of probabilities cannot name more than two states.
-    is_keyed = _name(left, states) or counts_up(left)
-    if not (is_keyed and len(set(left)) == len(left)) and not any(table.is_word(row[-1]) for row in body):
-        return None
-    if len(actions) == 1 and not any(is_action[has_header:]):
-        return None
-    return Labelled([without_point(row[1]) if len(row) > 1 else None for row in body], left)
+def _layouts(grid: Grid, states: Names, numbered: bool) -> Iterator[_Layout]:
+    """Each header and column of labels that the cells allow, the likeliest first."""
+    table, corner = grid.table, grid.top[0]
+    has_names = table.has_words(grid.top[1:]) or not corner or grid.state_column is not None
+    is_headed = has_names or (table.is_word(corner) and states.find(corner) is None)
+    layouts = []
+    for header in (
+        (True, False) if is_headed and grid.texts[0] else (False, True) if grid.texts[0] else (False,)
+    ):
+        for label, skipped, rank in _label_columns(grid, header, numbered):
+            top = [cell for at, cell in enumerate(grid.top[:1000]) if at not in (label, *skipped)]
+            if header and not table.has_words(top):
+                # A header of numbers counts its columns, and has no number above the labels.
+                is_corner = label is None or not corner or table.is_word(corner)
+                is_listed = (
+                    len(top) > 2 or (label is not None and len(top) > 1) or grid.state_column is not None
+                )
+                numbers = list(map(without_point, top))
+                if not (
+                    is_corner
+                    and are_numbering(top)
+                    and (is_listed or numbers == ["0", "1"][: len(top)] or numbers == ["1", "2"])
+                ):
+                    continue
+                rank += numbers != top and label is None
+            layouts.append(_Layout(header, label, skipped, rank))
+    return iter(layouts or [_Layout(False, None, (), 0)])
 
 
-def _long_form(table: Table) -> dict[str, dict[str, float]]:
+def _label_columns(
+    grid: Grid, header: bool, numbered: bool
+) -> Iterator[tuple[int | None, tuple[int, ...], int]]:
+    """The column of labels, the columns of row numbers before it, and the rank of that choice."""
+    left, is_wide = grid.column(0, header), len(grid.top) > 1
+    is_index = header and grid.top[0].lower() in _CORNERS
+    if header and is_wide and (stated := grid.state_column) is not None:
+        yield stated, (0,) if stated and is_index else (), 0
+        yield None, (), 1
+        if stated and is_index:  # An action may be called `s`.
+            yield 0, (), 1
+    elif is_wide and all(left) and (is_index or grid.table.has_words(left)):
+        yield 0, (), 0
+        if is_index and len(grid.top) > 2 and grid.table.has_words(grid.texts[1]):
+            yield 1, (0,), 0
+        yield None, (), 1
+    else:
+        as_labels = (
+            [(0, (), int(len(left) < 2 or "." in left[0]))]
+            if is_wide and numbered and are_numbering(left)
+            else []
+        )
+        is_likely = len(left) > 2 and counts_up(left)
+        yield from [*as_labels, (None, (), 0)] if is_likely else [(None, (), 0), *as_labels]
+
+
+def _choices(grid: Grid, layout: _Layout, at: int) -> Labelled:
+    cells = [without_point(cell) or None for cell in grid.column(at, layout.header)]
+    return Labelled(cells, None if layout.label is None else grid.column(layout.label, layout.header))
+
+
+def _long_form(table: Table, state: int, action: int, value: int) -> dict[str, dict[str, float]]:
     entries: dict[str, dict[str, float]] = {}
-    offset = next(at for at, cell in enumerate(table.first[1]) if cell)
     for end, cells in table.rows(table.first[0]):
         with about(table.line(end)):
-            if len(row := _filled(cells[offset:])) != 3:
+            if len(cells) <= max(state, action, value) or not (
+                cells[state] and cells[action] and cells[value]
+            ):
                 raise InputError("it needs a state, an action and a number. Give those three.")
-            if row[1] in entries.setdefault(row[0], {}):
-                raise InputError(f"the action {quoted(row[1])} is repeated for this state. Give it once.")
-            entries[row[0]][row[1]] = table.number(row[2])
+            if cells[action] in (row := entries.setdefault(cells[state], {})):
+                raise InputError(
+                    f"the action {quoted(cells[action])} is repeated for this state. Give it once."
+                )
+            row[cells[action]] = table.number(cells[value])
     return entries
-
-
-def _filled(cells: list[str]) -> list[str]:
-    """Without the blank cells at either end."""
-    filled = [at for at, cell in enumerate(cells) if cell]
-    return cells[filled[0] : filled[-1] + 1] if filled else []
-
-
-def _name(cells: list[str], names: Names | None) -> bool:
-    """Whether each cell is one of the names."""
-    return names is not None and bool(cells) and all(names.locate(cell) is not None for cell in cells)

@@ -1,87 +1,61 @@
-"""The named columns of a long table, read in one pass."""
+"""The named columns of a long text table, read in one pass."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator
 from functools import reduce
 from itertools import chain, count, islice
 from typing import Any
 
 import numpy as np
 
-from mdpsym.arrays import Floats, Ints, Mask
+from mdpsym.arrays import Floats, Ints
 from mdpsym.errors import InputError
-from mdpsym.formats.records import flag
+from mdpsym.formats.labels import counts_up
+from mdpsym.formats.lists.columns import Coded
 from mdpsym.formats.tables.table import Table, last_lines, splitting
 from mdpsym.formats.validation.listed import run_starts
-from mdpsym.formats.values import about, quoted
+from mdpsym.formats.values import quoted
 
 # Few enough rows to stay in the processor's cache, and to die before the garbage collector looks at them.
 _BATCH = 512
 # Beyond this, texts of a fixed width waste too much memory.
 _LONGEST_TEXT = 60
 
-# Each cell's code, and the text of each code.
-Coded = tuple[Ints, list[str]]
-Found = tuple[dict[str, Any], list[Coded]]
+Found = tuple[list[Floats], list[Coded]]
 
 
-@dataclass(frozen=True, eq=False)
-class Columns:
-    """A column of numbers holds its values. Any other holds codes: positions in its list of `texts`."""
+class TextColumns:
+    """The columns of a table whose first row is its header."""
 
-    table: Table
-    values: dict[str, Any]
-    texts: dict[str, list[str]]
+    def __init__(self, table: Table) -> None:
+        end, header = table.first
+        below = next(table.rows(end), (0, []))[1]
+        if len(below) == len(header) + 1 and header[0] and header[-1] and below[-1] and below[0] == "1":
+            header.insert(0, "")  # R's `write.table` gives its row numbers no cell in the header.
+        self.table, self.names = table, header
 
-    def place(self, row: Any, name: str | None = None) -> str:
-        line = self.table.row(int(row) + 1)
-        return line if name is None else f"{line}, {name}"
+    def place(self, row: int) -> str:
+        return self.table.row(row + 1)
 
-    def blank(self, name: str) -> Mask:
-        if name not in self.texts:
-            return np.asarray(np.isnan(self.values[name]))
-        return np.asarray(self.decode(name, lambda text: not text), dtype=bool)
+    def array(self, at: int) -> None:
+        return None
 
-    def require(self, name: str, needed: Any = True) -> None:
-        for row in np.flatnonzero(self.blank(name) & needed)[:1]:
-            raise InputError(f"{self.place(row)}: the {name} is blank. Fill it in.")
+    def load(self, numbers: list[int], groups: list[list[int]]) -> Found:
+        # Unnamed columns at the left are row numbers. Any other must be blank.
+        first = next(at for at, name in enumerate(self.names) if name)
+        unnamed = [at for at, name in enumerate(self.names) if not name and at > first]
+        if len(unnamed) == 1 and self._numbers_rows(unnamed[0]):
+            unnamed = []
+        found = None if unnamed else _at_once(self.table, numbers, groups)
+        values, coded = found or _in_batches(self.table, numbers, groups, unnamed)
+        return values, [Coded(codes, list(map(str.strip, texts))) for codes, texts in coded]
 
-    def flags(self, name: str) -> Mask | None:
-        return self.decode(name, flag).astype(bool) if name in self.values else None
-
-    def numbers(self, name: str) -> Floats | None:
-        """Blanks are zeros."""
-        return np.where(self.blank(name), 0, self.values[name]) if name in self.values else None
-
-    def decode(self, name: str, convert: Callable[[str], Any]) -> Any:
-        converted: list[Any] = []
-        try:
-            converted.extend(map(convert, self.texts[name]))
-        except InputError:
-            with about(self.place(np.argmax(self.values[name] == len(converted)), name)):
-                raise
-        return np.array(converted)[self.values[name]]
+    def _numbers_rows(self, at: int) -> bool:
+        cells = [row[at : at + 1] for _, row in islice(self.table.rows(self.table.first[0]), 50)]
+        return len(cells) > 2 and counts_up(list(chain(*cells))) and all(map(any, cells))
 
 
-def read_columns(
-    table: Table, where: dict[str, int], numeric: Collection[str], unnamed: Collection[int]
-) -> Columns:
-    """The columns at the positions in `where`. `state` and `next` share their codes, given row by row."""
-    numbers = {name: at for name, at in where.items() if name in numeric}
-    groups = [("state", "next"), *((name,) for name in where if name not in {*numeric, "state", "next"})]
-    places = [[where[name] for name in group] for group in groups]
-    found = None if unnamed else _at_once(table, numbers, places)
-    values, coded = found or _in_batches(table, numbers, places, unnamed)
-    texts = {}
-    for group, (codes, seen) in zip(groups, coded, strict=True):
-        trimmed = list(map(str.strip, seen))
-        for index, name in enumerate(group):
-            values[name], texts[name] = codes[index :: len(group)], trimmed
-    return Columns(table, values, texts)
-
-
-def _at_once(table: Table, numbers: dict[str, int], places: list[list[int]]) -> Found | None:
+def _at_once(table: Table, numbers: list[int], places: list[list[int]]) -> Found | None:
     """All rows in one call of NumPy, which holds texts in a fixed width. None if the rows are not plain."""
     start, header = table.first
     sample = [cells for _, cells in islice(table.rows(start), 50)]
@@ -89,7 +63,7 @@ def _at_once(table: Table, numbers: dict[str, int], places: list[list[int]]) -> 
     sample += [cells for _, cells in Table(next(last_lines(table.text)), table.separator).rows()]
     if len(sample) < 2 or any(len(cells) != len(header) for cells in sample):
         return None
-    kinds = ["f8" if at in numbers.values() else "S1" for at in range(len(header))]
+    kinds = ["f8" if at in numbers else "S1" for at in range(len(header))]
     for group in places:
         longest = max(len(cells[at]) for cells in sample for at in group)
         if longest > _LONGEST_TEXT:
@@ -99,13 +73,15 @@ def _at_once(table: Table, numbers: dict[str, int], places: list[list[int]]) -> 
     rows = table.load(table.lines(start), dtype=",".join(kinds), ndmin=1)
     if rows is None:
         return None
-    values = {name: rows[f"f{at}"].copy() for name, at in numbers.items()}
+    values = [rows[f"f{at}"].copy() for at in numbers]
     coded = [_factorized(np.column_stack([rows[f"f{at}"] for at in group]).ravel()) for group in places]
-    if None in coded or any(np.isnan(column).any() for column in values.values()):
+    if None in coded or any(np.isnan(column).any() for column in values):
         return None
     complete = [part for part in coded if part is not None]
     # A blank state may be a blank row, and a quote is left where a space came before it.
-    is_plain = all(map(str.strip, complete[0][1])) and not any('"' in "".join(seen) for _, seen in complete)
+    is_plain = all(all(map(str.strip, seen)) for _, seen in complete[:1]) and not any(
+        '"' in "".join(seen) for _, seen in complete
+    )
     return (values, complete) if is_plain else None
 
 
@@ -125,20 +101,18 @@ def _factorized(cells: Any) -> Coded | None:
     distinct = cells[first[appearance]]
     if len(words) > 1 and (distinct[codes] != cells).any():
         return None  # Two texts had the same key.
-    return codes, b"\0".join(distinct.tolist()).decode("latin-1").split("\0")
+    return Coded(codes, b"\0".join(distinct.tolist()).decode("latin-1").split("\0"))
 
 
-def _in_batches(
-    table: Table, numbers: dict[str, int], places: list[list[int]], unnamed: Collection[int]
-) -> Found:
+def _in_batches(table: Table, numbers: list[int], places: list[list[int]], unnamed: Collection[int]) -> Found:
     width, before = len(table.first[1]), 0
-    values: dict[str, list[Floats]] = {name: [] for name in numbers}
+    values: list[list[Floats]] = [[] for _ in numbers]
     coded: list[tuple[list[Ints], dict[str, int]]] = [([], defaultdict(count().__next__)) for _ in places]
-    for cells in _batches(table, width, places[0][0]):
-        for name, at in numbers.items():
-            column = cells[at::width]
-            values[name].append(
-                table.numbers(column, lambda i, n=name, b=before: f"{table.row(b + i + 1)}, {n}")
+    for cells in _batches(table, width, [*chain(*places), *numbers][0]):
+        for at, batches in zip(numbers, values, strict=True):
+            name = table.first[1][at]
+            batches.append(
+                table.numbers(cells[at::width], lambda i, n=name, b=before: f"{table.row(b + i + 1)}, {n}")
             )
         for group, (parts, codes) in zip(places, coded, strict=True):
             texts = [""] * (len(cells) // width * len(group))
@@ -152,8 +126,9 @@ def _in_batches(
         before += len(cells) // width
     if not before:
         raise InputError("it has a header but no rows. Add them.")
-    joined = {name: np.concatenate(parts) for name, parts in values.items()}
-    return joined, [(np.concatenate(parts), list(codes)) for parts, codes in coded]
+    return list(map(np.concatenate, values)), [
+        Coded(np.concatenate(parts), list(codes)) for parts, codes in coded
+    ]
 
 
 def _batches(table: Table, width: int, key: int) -> Iterator[list[str]]:

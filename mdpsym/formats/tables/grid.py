@@ -1,5 +1,7 @@
-"""A table of numbers whose first row and first column may turn out to be labels."""
+"""A table of numbers whose first row, and some of whose columns, may turn out to be labels."""
 
+import re
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
@@ -7,68 +9,105 @@ import numpy as np
 
 from mdpsym.arrays import Floats
 from mdpsym.errors import InputError
-from mdpsym.formats.labels import counts_up
+from mdpsym.formats.labels import counts_up, without_point
 from mdpsym.formats.raw import Labelled
 from mdpsym.formats.tables.table import Table
+from mdpsym.formats.vocabulary import COLUMNS
 from mdpsym.limits import require_memory
+
+_WHOLE = re.compile(r"-?[0-9]+")
+# Any more columns of words are faults, and are reported as cells that are not numbers.
+_MOST_TEXT_COLUMNS = 10
 
 
 @dataclass(frozen=True, eq=False)
 class Grid:
-    """The first row and column as text, and the other `cells` as numbers, with NaN for a blank."""
+    """The `top` row as text. Below it, the columns in `texts` as text, and the other `cells` as numbers."""
 
     table: Table
-    corner: str
-    head: list[str]
-    side: list[str]
-    # Its first row and column are filled in by `split`, so that a large matrix is never copied.
+    top: list[str]
+    texts: dict[int, list[str]]
+    # NaN for a blank. What is held as text is filled in by `split`, so that a large matrix is never copied.
     cells: Floats
+    # The blank columns before the table.
+    margin: int = 0
 
     @property
-    def inner(self) -> Floats:
-        return self.cells[1:, 1:]
+    def state_column(self) -> int | None:
+        """The column that is headed `state`, `from` or the like."""
+        found = COLUMNS.find(self.top[at] for at in self.texts).get("state")
+        at = list(self.texts)[found[0]] if found else None
+        # A state may be called `from` too.
+        return None if at is None or self.top[at] in self.texts[0] else at
 
-    def has_words(self, cells: list[str]) -> bool:
-        return any(map(self.table.is_word, cells))
+    def column(self, at: int, header: bool) -> list[str]:
+        return self.texts[at] if header else [self.top[at], *self.texts[at]]
 
-    def split(self, header: bool, labels: bool) -> Labelled:
-        """The numbers, taking the first row as a `header` and the first column as `labels`, or not."""
-        table, skip = self.table, int(labels)
-        top, left = [self.corner, *self.head][skip:], [self.corner, *self.side][header:]
+    def split(self, header: bool, label: int | None, skipped: Collection[int] = ()) -> Labelled:
+        """The numbers, with or without a `header`, and without the `label` column and the `skipped` ones."""
+        table, width, out = self.table, len(self.top), {*skipped, label} - {None}
+        is_run = out == set(range(len(out)))
+        kept = range(len(out), width) if is_run else [at for at in range(width) if at not in out]
+        columns = slice(len(out), None) if is_run else list(kept)
+        top = self.top[len(out) :] if is_run else [self.top[at] for at in kept]
         if not header:
-            self.cells[0, skip:] = table.numbers(top, lambda at: f"{table.row(0)}, column {at + 1 + skip}")
-        if not labels:
-            self.cells[1:, 0] = table.numbers(self.side, lambda at: f"{table.row(at + 1)}, column 1")
-        return Labelled(self.cells[int(header) :, skip:], left if labels else None, top if header else None)
+            self.cells[0, columns] = table.numbers(top, lambda at: self._place(0, kept[at]))
+        for at in sorted(self.texts.keys() - out):
+            self.cells[1:, at] = table.numbers(self.texts[at], lambda row, at=at: self._place(row + 1, at))
+        rows = None if label is None else self.column(label, header)
+        return Labelled(self.cells[int(header) :, columns], rows, top if header else None)
+
+    def _place(self, row: int, column: int) -> str:
+        return f"{self.table.row(row)}, column {self.margin + column + 1}"
+
+
+def are_numbering(cells: Sequence[str]) -> bool:
+    """Whether the cells are distinct whole numbers, as numbers that serve as labels are."""
+    return all(_WHOLE.fullmatch(without_point(cell)) for cell in cells) and len(set(cells)) == len(cells)
 
 
 def read_grid(table: Table) -> Grid:
     return _at_once(table) or _cell_by_cell(table)
 
 
+def _text_columns(table: Table, top: list[str], below: list[str]) -> list[int]:
+    """The first two, any that begin with a word, and one that is headed `state`."""
+    words = [at for at, cell in enumerate(below) if table.is_name(cell)] if table.has_words(below) else []
+    headed = COLUMNS.find(top).get("state", []) if len(top) < 10_000 and table.has_words(top) else []
+    return sorted(at for at in {0, 1, *words[:_MOST_TEXT_COLUMNS], *headed[:1]} if at < len(top))
+
+
 def _at_once(table: Table) -> Grid | None:
     """The grid, if the rows below the first hold nothing but labels and plain numbers."""
     start, top = table.first
-    side: list[str] = []
+    below = next(table.rows(start), (0, top))[1]
+    lacks_corner = len(top) == len(below) - 1
+    top = ["", *top] if lacks_corner else top
+    if len(top) != len(below):
+        return None
+    texts: dict[int, list[str]] = {at: [] for at in _text_columns(table, top, below)}
 
-    def keep(cell: str) -> float:
-        side.append(cell.strip())
-        return 0
+    def keeper(column: list[str]) -> Callable[[str], float]:
+        return lambda cell: column.append(cell.strip()) or 0.0  # type: ignore[func-returns-value]
 
     # A row of zeros leaves room for the first.
-    room = table.separator.join("0" * len(next(table.rows(start), (0, top))[1]))
-    cells = table.load(chain([room], table.lines(start)), ndmin=2, converters={0: keep})
-    del side[:1]
-    if cells is None or np.isnan(cells.min()) or not any(side) or any(cell[:1] == '"' for cell in side):
+    room = table.separator.join("0" * len(top))
+    converters = {at: keeper(column) for at, column in texts.items()}
+    cells = table.load(chain([room], table.lines(start)), ndmin=2, converters=converters)
+    texts = {at: column[1:] for at, column in texts.items()}
+    if cells is None or np.isnan(cells.min()) or any(cell[:1] == '"' for cell in chain(*texts.values())):
         return None
-    if len(top) == cells.shape[1] - 1 and _is_header(table, top, side):
-        top = ["", *top]
-    return Grid(table, top[0], top[1:], side, cells) if len(top) == cells.shape[1] else None
+    # A blank column may be a margin, and a blank row no row at all.
+    if not all(map(any, texts.values())) or (len(top) == len(texts) and not all(texts[0])):
+        return None
+    return (
+        None if lacks_corner and not _is_header(table, top[1:], texts[0]) else Grid(table, top, texts, cells)
+    )
 
 
 def _is_header(table: Table, row: list[str], side: list[str]) -> bool:
     """Whether a first row that is one cell short lacks only its corner, as R writes it."""
-    return any(map(table.is_word, row)) or set(row) == set(side) or counts_up(row)
+    return table.has_words(row) or set(row) == set(side) or counts_up(row)
 
 
 def _cell_by_cell(table: Table) -> Grid:
@@ -78,30 +117,28 @@ def _cell_by_cell(table: Table) -> Grid:
     require_memory(24 * len(rows) * width, "The table")
     # A blank outer column is a margin, unless the table is one where blanks stand for zeros.
     has_gaps = any(not all(row[margin:width]) for row in rows)
-    if has_gaps and not any(map(table.is_word, rows[0] + [row[margin] for row in rows if len(row) > margin])):
+    if has_gaps and not table.has_words(rows[0] + [row[margin] for row in rows if len(row) > margin]):
         spelt = max(map(len, rows))
         if len(rows) >= spelt or rows[0][margin]:
             margin, width = 0, max(width, min(spelt, len(rows)))
     top, body = rows[0][margin:width], [row[margin:width] for row in rows[1:]]
     width -= margin
-    side = [row[0] for row in body]
     while top and not top[-1]:
         top.pop()
-    if (
-        body
-        and all(len(row) == width == len(top) + 1 for row in body)
-        and top[0]
-        and len(rows[0]) < len(rows[1])
-    ):
-        top = ["", *top] if _is_header(table, top, side) else top
+    is_short = body and len(rows[0]) < len(rows[1]) and all(len(row) == width == len(top) + 1 for row in body)
+    if is_short and top[0] and _is_header(table, top, [row[0] for row in body]):
+        top = ["", *top]
+    top += [""] * (width - len(top))
+    texts: dict[int, list[str]] = {at: [] for at in _text_columns(table, top, body[0] if body else [])}
     cells = np.full((len(rows), width), np.nan)
-    for end, row, values in zip(ends[1:], body, cells[1:, 1:], strict=True):
+    for end, row, values in zip(ends[1:], body, cells[1:], strict=True):
         if table.separator == " " and 1 < len(row) < width:
             raise InputError(
                 f"{table.line(end)}: it has {len(row):,} cells, not {width:,}. Fill in the rest."
             )
-        values[: len(row) - 1] = table.numbers(
-            row[1:], lambda at, end=end: f"{table.line(end)}, column {margin + at + 2}"
-        )
-    top += [""] * (width - len(top))
-    return Grid(table, top[0], top[1:], side, cells)
+        row += [""] * (width - len(row))
+        for at, column in texts.items():
+            column.append(row[at])
+            row[at] = "0"
+        values[:] = table.numbers(row, lambda at, end=end: f"{table.line(end)}, column {margin + at + 1}")
+    return Grid(table, top, texts, cells, margin)

@@ -1,157 +1,120 @@
-"""A table as a matrix [state][next], with or without labels."""
+"""A table as a matrix [state][next]: which of its rows and columns are labels."""
 
-import re
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
 
-from mdpsym.arrays import Floats
 from mdpsym.errors import InputError, Note
-from mdpsym.formats.labels import counts_up, named, positions, require_distinct, respelt
+from mdpsym.formats.labels import counts_up, listing
 from mdpsym.formats.raw import RawModel
-from mdpsym.formats.tables.grid import Grid, read_grid
+from mdpsym.formats.readings import Reading, only_reading
+from mdpsym.formats.tables.grid import Grid, are_numbering, read_grid
+from mdpsym.formats.tables.square import square_matrix
 from mdpsym.formats.tables.table import Table
-from mdpsym.formats.validation.rows import sum_to_one
-from mdpsym.formats.values import quoted, shape_text
-from mdpsym.limits import require_memory
+from mdpsym.formats.validation.rows import sums_fit
+from mdpsym.formats.values import quoted
 from mdpsym.linalg.matrices import row_sums
+from mdpsym.options import Options
 
-_TOTALS = {"total", "totals", "sum", "all", "grand total"}
+_REMEDIES = {
+    (True, True): "put a word such as `from` in the corner if its first row and column are labels",
+    (True, False): "add a column of the same labels if its first row is a header",
+    (False, True): "add a header of the same labels if its first column holds labels",
+    (False, False): "add a header and a column of names if every cell is an entry",
+}
 
 
-def read_matrix(table: Table) -> RawModel:
+def read_matrix(table: Table, options: Options) -> RawModel:
+    """A layout whose sums fit comes first. Counts have no telling sums, and then the look decides."""
     grid = read_grid(table)
-    labelled = grid.split(*_layout(grid))
-    values, rows, columns = labelled.values, labelled.rows, labelled.columns
-    if rows and columns and rows[0] not in columns and np.isnan(values[0]).all():
-        values, rows = values[1:], rows[1:]  # pandas prints the name of the index on a row of its own.
-    if values.size and np.isnan(values.min()):
-        values[np.isnan(values)] = 0
-    for kind, labels in (("row", rows), ("column", columns)):
-        if labels is not None and "" in labels:
-            raise InputError(f"{kind} {labels.index('') + 1:,} of the matrix has no label. Give it one.")
-        require_distinct(labels or [], f"{kind} label")
-    notes = []
-    if rows and columns and values.size:
-        if _is_total(values, columns):
-            notes.append(Note("totals", f"Left out the column {quoted(columns[-1])}, which sums the others."))
-            values, columns = values[:, :-1], columns[:-1]
-        if _is_total(values.T, rows) and rows[-1] not in columns:
-            notes.append(Note("totals", f"Left out the row {quoted(rows[-1])}, which sums the others."))
-            values, rows = values[:-1], rows[:-1]
-        columns = respelt(columns, rows)
-        if set(rows) & set(columns):
-            return _matched(values, rows, columns, notes)
-        notes.append(
-            Note("matched-by-position", "Rows and columns share no label, so were matched in order.")
+    readings = []
+    layouts = list(_layouts(grid))
+    for header, label, rank in layouts:
+        reading = Reading(cache(partial(_read, grid, header, label)), _REMEDIES[header, label is not None])
+        if rank is not None:
+            readings.append(replace(reading, rank=rank))
+        if len(layouts) > 1 or rank is None:
+            readings.append(reading.then(partial(_with_fitting_sums, options=options)))
+    return only_reading(readings, lambda one, other: np.array_equal(one.transitions, other.transitions))
+
+
+def _layouts(grid: Grid) -> Iterator[tuple[bool, int | None, int | None]]:
+    """Whether there is a header, which column holds labels, and the rank of that where no sums fit.
+
+    A layout without a rank is believed only for its sums. The likeliest comes first.
+    """
+    table, corner, side = grid.table, grid.top[0], grid.texts[0]
+    head = grid.top[1:]
+    is_numeric_corner = bool(corner) and not table.is_word(corner)
+    if head and side and _could_be_labels(table, head, side) and (len(head) > 1 or not is_numeric_corner):
+        stated = grid.state_column
+        worded = [at for at, column in grid.texts.items() if all(map(table.is_name, column))]
+        others = [stated] if stated is not None and (stated in worded or not worded) else worded
+        for label in dict.fromkeys([*others[:1], 0]):
+            if label or (_could_be_labels(table, side, head) and stated in (0, None, *worded)):
+                is_sure = table.has_words(head) or (
+                    set(head) == set(side) and counts_up(head) and len(head) > 2
+                )
+                yield True, label, 1 if is_sure or not is_numeric_corner else None
+    # A word above or before a run of numbers is a corner, and no state.
+    if side and _could_be_labels(table, grid.top, []) and not _is_one_hot(grid):
+        yield True, None, _rank_alone(table, grid.top)
+    if head and _could_be_labels(table, [corner, *side], []):
+        yield False, 0, _rank_alone(table, [corner, *side])
+    # A blank corner is a zero only where other zeros are blank too.
+    has_blanks = (
+        not corner and "0" not in head and (np.isnan(grid.cells).any() or "" in grid.texts.get(1, []))
+    )
+    yield False, None, 1 if corner or has_blanks else 3
+
+
+def _could_be_labels(table: Table, cells: list[str], across: list[str]) -> bool:
+    """Mostly words, or distinct numbers that are whole or found `across` the table too."""
+    if not table.has_words(cells):
+        return are_numbering(cells) or (len(set(cells)) == len(cells) and set(cells) == set(across) - {""})
+    numbers = [cell for cell in cells if cell and not table.is_name(cell) and cell not in across]
+    return are_numbering(numbers) or 2 * len(numbers) < len(cells)
+
+
+def _rank_alone(table: Table, labels: list[str]) -> int | None:
+    if table.has_words(labels[1:]) or counts_up(labels):
+        return 1
+    return 2 if table.is_word(labels[0]) else None
+
+
+def _is_one_hot(grid: Grid) -> bool:
+    """Zeros and ones in two columns are a policy, even where the first row reads `0,1`."""
+    return len(grid.top) == 2 and {*grid.top, *grid.texts[0], *grid.texts[1]} == {"0", "1"}
+
+
+def _read(grid: Grid, header: bool, label: int | None) -> RawModel:
+    """Beside labels on both axes, row numbers and columns of remarks are left out."""
+    skipped = []
+    if header and label is not None:
+        remarks = [at for at in grid.texts if all(grid.table.is_name(c) or not c for c in grid.texts[at])]
+        skipped = [at for at in remarks if at != label and any(grid.texts[at])]
+        skipped = [at for at in skipped if grid.top[at] not in grid.texts[label]]
+        if label and not grid.top[0] and are_numbering(grid.texts[0]):
+            skipped.append(0)
+    labelled = grid.split(header, label, skipped)
+    if not labelled.values.size:
+        raise InputError(f"{grid.table.row(0)}: it holds no rows of numbers. Give a matrix or a list.")
+    raw = square_matrix(labelled, has_corner=label is not None and bool(grid.top[label]))
+    if names := [grid.top[at] for at in skipped if grid.top[at]]:
+        if any(note.code == "matched-by-position" for note in raw.notes):
+            raise InputError(f"the column {quoted(names[0])} holds words. Keep one column of labels.")
+        return replace(
+            raw, notes=[*raw.notes, Note("unused-columns", f"Left out these columns: {listing(names)}.")]
         )
-    if not values.size:
+    return raw
+
+
+def _with_fitting_sums(raw: RawModel, options: Options) -> RawModel:
+    if not any(sums_fit(row_sums(matrix), options) for matrix in (raw.transitions, raw.transitions.T)):
         raise InputError(
-            f"{table.row(0)}: no rows of numbers follow {quoted(grid.corner)}. Give a matrix or a list."
+            "its rows do not sum to 1, and it is not square unless its first row or column holds labels. "
+            "Correct it, or give it a header and a column of names."
         )
-    if values.shape[0] != values.shape[1]:
-        raise InputError(
-            f"its numbers have the shape {shape_text(values.shape)}, which is not square. Give a row and a "
-            "column for each state, or a header such as state,next,probability."
-        )
-    labels = rows or columns
-    return RawModel(values, named(labels, "state") if labels else None, notes=notes)
-
-
-def _layout(grid: Grid) -> tuple[bool, bool]:
-    """Whether the first row is a header, and whether the first column holds labels."""
-    height, width = grid.cells.shape
-    corner, head, side = grid.corner, grid.head, grid.side
-    top, left = [corner, *head], [corner, *side]
-    shared = (set(head) & set(side)) - {""}
-    if grid.has_words([corner]) or (not corner and grid.has_words(head + side)):
-        if corner and height == width + 1 and not shared and not grid.has_words(side):
-            return True, False
-        if corner and width == height + 1 and not grid.has_words(head) and not shared:
-            return False, True
-        # A word in the first cell of bare probabilities is a slip, and not a corner.
-        is_slip = not grid.has_words(head + side) and set(head) != set(side) and not _are_whole(head + side)
-        return not is_slip, not is_slip
-    if any(map(grid.table.is_word, shared)) or _numbers_are_labels(grid):
-        return True, True
-    if height == width + 1 and (grid.has_words(top) or counts_up(top)):
-        return True, False
-    return False, width == height + 1 and (grid.has_words(left) or counts_up(left))
-
-
-def _numbers_are_labels(grid: Grid) -> bool:
-    """A symmetric matrix also has the same numbers along its top and its side, so the sums decide."""
-    head, side = set(grid.head), set(grid.side)
-    if not side or "" in head | side or len(head) < len(grid.head) or len(side) < len(grid.side):
-        return False
-    if head != side:
-        whole = _are_whole(grid.head + grid.side)
-        return (
-            not grid.corner
-            and whole
-            and len(head) > 1
-            and not _is_stochastic(grid.split(False, False).values)
-        )
-    if not grid.corner and "0" in head:
-        return True
-    if _is_stochastic(grid.split(False, False).values):
-        return False
-    if _is_stochastic(grid.inner) or _is_stochastic(grid.inner.T):
-        return True
-    zero_diagonal = np.isnan(grid.inner.diagonal()).all()
-    if (
-        (counts_up(grid.head) and len(head) > 2)
-        if grid.corner
-        else (zero_diagonal and not counts_up(grid.head))
-    ):
-        raise InputError(
-            "its first row and column could be labels or entries. Put a word such as `from` in the corner "
-            "if they are labels; if they are not, add a row and a column of names."
-        )
-    return not grid.corner
-
-
-def _are_whole(cells: list[str]) -> bool:
-    return all(re.fullmatch(r"-?\d+(\.0)?", cell) for cell in cells)
-
-
-def _is_stochastic(values: Floats) -> bool:
-    return sum_to_one(row_sums(np.nan_to_num(values)))
-
-
-def _is_total(values: Floats, labels: list[str]) -> bool:
-    with np.errstate(all="ignore"):
-        return labels[-1].lower() in _TOTALS and np.allclose(values[:, :-1].sum(axis=1), values[:, -1], 2e-3)
-
-
-def _matched(values: Floats, rows: list[str], columns: list[str], notes: list[Note]) -> RawModel:
-    """Rows give the order of the states, and columns are matched to them by label."""
-    if rows == columns:
-        return RawModel(values, named(rows, "state"), notes=notes)
-    with_row, with_column = set(rows), set(columns)
-    rowless = [label for label in columns if label not in with_row]
-    lookalikes = {_loosely(label): label for label in rows if label not in with_column}
-    for label in rowless:
-        if (row := lookalikes.get(_loosely(label))) is not None:
-            raise InputError(
-                f"the column {quoted(label)} and the row {quoted(row)} differ. Spell them alike."
-            )
-    states = named(rows + rowless, "state")
-    require_memory(8 * len(states) ** 2, "The matrix")
-    matrix = np.zeros((len(states), len(states)))
-    matrix[: len(rows), positions(columns, states, "state")] = values
-    if rowless:
-        which = states.listing(range(len(rows), len(states)))
-        notes.append(
-            Note("column-without-row", f"These states have a column but no row, so no action: {which}.")
-        )
-    if columnless := [index for index, label in enumerate(rows) if label not in with_column]:
-        which = states.listing(columnless)
-        notes.append(
-            Note("row-without-column", f"These states have no column, so are never entered: {which}.")
-        )
-    return RawModel(matrix, states, notes=notes)
-
-
-def _loosely(label: str) -> str:
-    """A label without what a slip, or R's rules for column names, would change."""
-    return re.sub(r"^x(?=\d)|\.0$|[\W_]", "", label.casefold())
+    return raw

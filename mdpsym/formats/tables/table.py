@@ -1,14 +1,15 @@
-"""Lines of text as rows of cells, without the comments, blank rows and titles around them."""
+"""Lines of text as rows of cells, without the comments, blank rows, titles and footers around them."""
 
 import csv
+import io
 import re
 import warnings
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, islice
+from itertools import chain, dropwhile, islice
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,12 @@ from mdpsym.formats.values import about, number, parse_number, quoted
 
 # How many rows may be titles.
 _TITLE_ROWS = 20
+# How many lines under the table may be text.
+_FOOTER_LINES = 3
+_PROSE = re.compile(r'[\s"*]*[^\W\d]\w*(?:[:.] +\S| +[^\W\d])')
+# What stands for zero, or for no entry, in a typed or printed table.
+_DASHES = {"-", "--", "–", "—", "−"}
+_DIGITS = re.compile(r"[-+.0-9eE]*")
 # A spreadsheet's error value in the first column is no comment.
 _COMMENT = re.compile(r"^[ \t]*#(?!N/A\b|[A-Z/0]+[!?])[^\n]*", re.MULTILINE)
 _SPACED_COMMENT = re.compile(r"^[ \t]*#(?!\w)[^\n]*", re.MULTILINE)
@@ -36,6 +43,8 @@ class Table:
     skipped: int = 0
     # Some cell can only be a number with a decimal comma.
     decimal_comma: bool = False
+    # The text that stood under the table.
+    footer: str = ""
 
     def lines(self, start: int = 0) -> Iterator[str]:
         return islice(chain.from_iterable(_blocks(self.text)), self.skipped + start, None)
@@ -86,9 +95,20 @@ class Table:
     def is_word(self, cell: str) -> bool:
         return bool(cell) and parse_number(cell.replace(",", ".")) is None
 
+    def is_name(self, cell: str) -> bool:
+        """Whether the cell can only be a label. A dash may be a zero."""
+        return cell not in _DASHES and cell.lower() not in _NOT_FINITE and self.is_word(cell)
+
+    def has_words(self, cells: Sequence[str]) -> bool:
+        if _DIGITS.fullmatch("".join(cells)):
+            with suppress(ValueError):  # Many times faster, where a row has a million numbers.
+                deque(map(float, filter(None, cells)), maxlen=0)
+                return False
+        return any(map(self.is_name, cells))
+
     def number(self, cell: str) -> float:
-        """A cell's value: NaN if it is blank."""
-        cell = cell.strip()
+        """A cell's value: NaN if it is blank or a dash."""
+        cell = "" if cell.strip() in _DASHES else cell.strip()
         if not cell or cell.lower() in _NOT_FINITE - {"nan"}:
             return float(cell or "nan")
         grouped = _THOUSANDS.fullmatch(cell)
@@ -133,21 +153,36 @@ def splitting() -> Iterator[None]:
         ) from error
 
 
+def table_of(rows: Iterable[Iterable[str]]) -> Table:
+    """The table of exactly these cells."""
+    text = io.StringIO()
+    lines = ([" ".join(cell.splitlines()) for cell in row] for row in rows)
+    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(lines)
+    if not text.getvalue().strip('\t\n "'):
+        raise InputError("it has no rows. Check the step that wrote it.")
+    return Table(text.getvalue(), "\t")
+
+
 def split_table(text: str, separator: str | None = None) -> Table:
     text = _without_comments(text) if "#" in text else text
-    separator = separator or _separator(list(islice(last_lines(text), 2)))
+    separator = separator or _separator(list(islice(last_lines(text), 2 + _FOOTER_LINES)))
+    text, footer = _without_footer(text, separator)
     # With commas between the cells, only a quoted cell can hold one.
     has_quotes = '"' in text
     has_commas = (separator != "," or has_quotes) and "," in text
     cells = text if separator != "," else "\n".join(_QUOTED.findall(text)) if has_commas else ""
-    table = Table(text, separator, decimal_comma=has_commas and bool(_sure_decimal(",").search(cells)))
+    table = Table(
+        text, separator, decimal_comma=has_commas and bool(_sure_decimal(",").search(cells)), footer=footer
+    )
     if has_quotes and text.count('"') % 2:
         # A quote that is never closed would swallow the rows after it.
         with splitting():
             deque(table.reader(strict=True), maxlen=0)
-    top = list(islice(table.rows(), _TITLE_ROWS))
-    if not top:
+    if not (top := list(islice(table.rows(), 1))):
         raise InputError("it has no rows. Check the step that wrote it.")
+    # No title is this wide, and splitting many such rows takes long.
+    if len(top[0][1]) < 1000:
+        top = list(islice(table.rows(), _TITLE_ROWS))
     titles = _count_titles(table, [cells for _, cells in top])
     table.skipped = top[titles - 1][0] if titles else 0
     return table
@@ -190,11 +225,34 @@ def _separator(last: list[str]) -> str:
     last = [_QUOTED.sub("x", line) for line in last]
     # A tab beside a comma or semicolon is only padding.
     last = [re.sub(r"(?<=[,;])\t++|(?<!\t)\t++(?=[,;])", "", line) if "\t" in line else line for line in last]
-    for rows in (last, last[:1]):
-        for separator in "\t;,":
-            if all(separator in row for row in rows):
-                return separator
-    return " "
+    for separator in "\t;,":
+        rows = list(dropwhile(lambda line, mark=separator: mark not in line and _PROSE.match(line), last))[:2]  # type: ignore[misc]
+        if len(rows) == 2 and all(separator in row for row in rows):
+            return separator
+    if len(last) > 2 and _PROSE.match(last[0]) and not any(mark in last[1] for mark in "\t;,"):
+        return " "
+    return next((separator for separator in "\t;," if last and separator in last[0]), " ")
+
+
+def _without_footer(text: str, separator: str) -> tuple[str, str]:
+    """The text without the lines of prose under the table, such as its source, and the first of them."""
+    lines = list(islice(last_lines(text), _FOOTER_LINES + 2))
+    if not any(map(_PROSE.match, lines[:_FOOTER_LINES])):
+        return text, ""
+    rows = [next(Table(line, separator).rows(), (0, [""]))[1] for line in lines]
+    for count in range(len(lines) - 2, 0, -1):
+        under = [(line, cells) for line, cells in zip(lines[:count], rows, strict=False) if any(cells)]
+        width = len(rows[count]) if sum(map(bool, rows[count])) > 1 else 0
+        if width and under and all(_is_footer(text, line, cells, width) for line, cells in under):
+            line = under[-1][0]
+            return text[: text.rindex(line)], line.strip(f" {separator}")
+    return text, ""
+
+
+def _is_footer(text: str, line: str, cells: list[str], width: int) -> bool:
+    """Prose that does not fill the table's width. A label would turn up again in the header or a row."""
+    is_unlike = len(cells) != width or not any(cells[1:]) or ":" in cells[0]
+    return bool(_PROSE.match(line)) and is_unlike and text.count(cells[0]) == 1
 
 
 def _count_titles(table: Table, top: list[list[str]]) -> int:

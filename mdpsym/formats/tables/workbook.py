@@ -1,7 +1,5 @@
 """The first sheet of an Excel workbook."""
 
-import csv
-import io
 import re
 import unicodedata
 import zipfile
@@ -13,7 +11,7 @@ from python_calamine import CalamineWorkbook
 from mdpsym.errors import InputError, LimitError, Note
 from mdpsym.formats.file import TEXT_OVERHEAD, File, parsing
 from mdpsym.formats.raw import RawModel
-from mdpsym.formats.tables.table import Table, split_table
+from mdpsym.formats.tables.table import Table, split_table, table_of
 from mdpsym.formats.tables.text import read_table
 from mdpsym.limits import require_memory
 from mdpsym.options import Options
@@ -22,23 +20,23 @@ from mdpsym.options import Options
 MAX_EMPTY_CELLS = 10_000_000
 _CELL = rb"<(?:\w+:)?c\s"
 _REFERENCE = re.compile(rb"""\sr=["']([A-Za-z]+)([0-9]+)["']""")
+_FORMULA = rb"<(?:\w+:)?f(?:\s[^<>]*)?(?:/>|>[^<]*</(?:\w+:)?f>)\s*"
+_NEVER_COMPUTED = "holds a formula that was never computed. Open the workbook in Excel and save it."
 # The library gives a blank for these two, and a blank would be read as zero.
 _UNREADABLE = {
     re.compile(rb"""\st=["']e["']"""): "holds an error. Correct its formula.",
-    re.compile(
-        rb"<(?:\w+:)?f(?:\s[^<>]*)?(?:/>|>[^<]*</(?:\w+:)?f>)\s*(?:<(?:\w+:)?v\s*/>|<(?:\w+:)?v></(?:\w+:)?v>)?\s*</"
-    ): ("holds a formula that was never computed. Open the workbook in Excel and save it."),
+    re.compile(_FORMULA + rb"(?:<(?:\w+:)?v\s*/>|<(?:\w+:)?v></(?:\w+:)?v>)?\s*</"): _NEVER_COMPUTED,
 }
+# XlsxWriter stores 0 for every formula, and asks for the workbook to be computed when it is opened.
+_STALE = {re.compile(_FORMULA + rb"<(?:\w+:)?v>0</"): _NEVER_COMPUTED}
 
 
 def read(file: File, options: Options) -> RawModel:
     table, sheets = _first_sheet(file)
-    draft = read_table(table, options)
+    raw = read_table(table, options)
     if len(sheets) > 1:
-        draft.notes.append(
-            Note("first-sheet", f"Read only the first of {len(sheets)} sheets, {sheets[0]!r}.")
-        )
-    return draft
+        raw.notes.append(Note("first-sheet", f"Read only the first of {len(sheets)} sheets, {sheets[0]!r}."))
+    return raw
 
 
 def load(file: File) -> Table:
@@ -51,22 +49,21 @@ def _first_sheet(file: File) -> tuple[Table, list[str]]:
         stream.seek(0)
         workbook = CalamineWorkbook.from_filelike(stream)
         rows = workbook.get_sheet_by_index(0).to_python(skip_empty_area=False)
-    text = io.StringIO()
-    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(map(_text, row) for row in rows)
-    return split_table(text.getvalue(), "\t"), workbook.sheet_names
+    return split_table(table_of(map(_text, row) for row in rows).text, "\t"), workbook.sheet_names
 
 
 def _text(cell: Any) -> str:
     if isinstance(cell, float):
         return repr(cell).removesuffix(".0")
-    return unicodedata.normalize("NFC", " ".join(str(cell).splitlines()))
+    return unicodedata.normalize("NFC", str(cell))
 
 
 def _inspect(archive: zipfile.ZipFile) -> None:
     """Refuse what the library would misread, or would need too much memory for."""
     require_memory(TEXT_OVERHEAD * sum(member.file_size for member in archive.infolist()), "The workbook")
     sheet = archive.read(_first_sheet_path(archive))
-    for pattern, fault in _UNREADABLE.items():
+    is_stale = re.search(rb"""fullCalcOnLoad=["'](?:1|true)""", archive.read("xl/workbook.xml"))
+    for pattern, fault in (_UNREADABLE | _STALE if is_stale else _UNREADABLE).items():
         for match in pattern.finditer(sheet):
             opening = sheet[max(0, match.start() - 200) : match.end()]
             cell = re.split(_CELL, opening)[-1]

@@ -7,7 +7,7 @@ import scipy.sparse as sp
 
 from mdpsym.arrays import Floats, Matrix
 from mdpsym.errors import InputError
-from mdpsym.formats.validation.rows import ROUNDED, sum_to_one
+from mdpsym.formats.validation.rows import sums_fit
 from mdpsym.formats.values import floats, numeric, shape_text
 from mdpsym.limits import require_memory, require_states
 from mdpsym.linalg.matrices import row_sums
@@ -17,7 +17,9 @@ _ORDERS = ("san", "asn", "sna", "nsa")
 
 
 def is_stack(value: Any) -> bool:
-    """Whether `value` is a list of sparse matrices, one for each action, as the MDP toolboxes have it."""
+    """Whether `value` has a matrix for each action as the MDP toolboxes do: sparse ones, or objects."""
+    if isinstance(value, np.ndarray):
+        return value.dtype == object and value.ndim == 1 and len(value) > 0 and np.ndim(value[0]) == 2
     return isinstance(value, list | tuple) and any(map(sp.issparse, value))
 
 
@@ -53,7 +55,8 @@ def as_rows(array: Any, order: str) -> Matrix:
     return rows
 
 
-def choose_order(array: Any, stated: str | None, infer: bool, options: Options) -> str:
+def choose_order(array: Any, stated: str | None, options: Options) -> str:
+    """The order of the axes: the `stated` one if it fits the shape, and else the only one that can be."""
     shape = f"its shape is {shape_text(array.shape)}"
     if array.ndim not in (2, 3) or 0 in array.shape:
         raise InputError(f"{shape}. Give a matrix [state][next] or an array [state][action][next].")
@@ -66,27 +69,31 @@ def choose_order(array: Any, stated: str | None, infer: bool, options: Options) 
     fitting = [order for order in _ORDERS if array.shape[order.index("s")] == array.shape[order.index("n")]]
     if not fitting:
         raise InputError(f"{shape}. Two of its axes, the state and the next state, must be equally long.")
-    if stated is None and infer:
-        return _inferred(array, fitting, options)
-    if (order := stated or "san") not in fitting:
-        raise InputError(f"{shape}, which does not fit the order {order}. Use {_choices(fitting)}.")
-    return order
+    if stated is None:
+        return fitting[0] if len(fitting) == 1 else infer_order(array, fitting, options)
+    if stated not in fitting:
+        raise InputError(f"{shape}, which does not fit the order {stated}. Use {_choices(fitting)}.")
+    return stated
 
 
-def _inferred(array: Any, fitting: list[str], options: Options) -> str:
-    if len(fitting) == 1 or array.shape == (1, 1, 1):
-        return fitting[0]
-    sums = {order: _sums(array, order) for order in fitting}
-    if options.get("substochastic"):
-        valid = [order for order in fitting if (sums[order] <= 1 + ROUNDED).all()]
-    else:
-        valid = [order for order in fitting if sum_to_one(sums[order])]
-    if len(valid) == 1:
-        return valid[0]
-    cause = "more than one order of its axes fits" if valid else "its rows sum to 1 in no order of its axes"
-    raise InputError(
-        f"its shape is {shape_text(array.shape)}, and {cause}. Use {_choices(valid or fitting)}."
-    )
+def infer_order(array: Any, orders: list[str], options: Options, preferred: str | None = None) -> str:
+    """The one of these orders in which the rows sum to 1. A `preferred` one wins where both or neither do."""
+    # Counts sum to 1 by chance alone.
+    are_counts = options.get("normalize") and not (abs(array) - abs(array).astype(np.int64)).sum()
+    valid = [order for order in orders if not are_counts and sums_fit(_sums(array, order), options)]
+    left = valid or orders
+    if preferred in left:
+        return preferred
+    if len(left) == 1 or _are_alike(array, left):
+        return left[0]
+    cause = "more than one order of its axes fits" if valid else "its sums show no order of its axes"
+    raise InputError(f"its shape is {shape_text(array.shape)}, and {cause}. Use {_choices(left)}.")
+
+
+def _are_alike(array: Any, orders: list[str]) -> bool:
+    """Whether these orders all give the same model, as both do for a symmetric matrix."""
+    first = as_rows(array, orders[0])
+    return all(abs(first - as_rows(array, order)).max() == 0 for order in orders[1:])
 
 
 def _sums(array: Any, order: str) -> Floats:

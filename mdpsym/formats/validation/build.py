@@ -1,4 +1,4 @@
-"""The one validation: every reader's draft becomes a model here, or is refused."""
+"""The one validation: what any reader found becomes a model here, or is refused."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -30,13 +30,13 @@ from mdpsym.model.names import Names
 from mdpsym.options import MAX_TIME_LIMIT, Options
 
 
-def _gamma(value: Any, _: Names) -> float:
+def to_gamma(value: Any, _: object = None) -> float:
     if not 0 <= (gamma := number(value)) <= 1:
         raise InputError(f"{gamma:g} is not a discount. Give a number from 0 to 1.")
     return gamma
 
 
-def _time_limit(value: Any, _: Names) -> int:
+def to_time_limit(value: Any, _: object = None) -> int:
     if not 1 <= (steps := number(value)) <= MAX_TIME_LIMIT or steps % 1:
         raise InputError(f"{steps:g} is not a number of steps. Give a whole number, 1 or more.")
     return int(steps)
@@ -47,14 +47,14 @@ def _text(value: Any, _: Names) -> str:
 
 
 _FIELDS: dict[str, Callable[[Any, Names], Any]] = {
-    "gamma": _gamma,
+    "gamma": to_gamma,
     "start": to_start,
     "terminal": to_terminal,
     "weights": to_weights,
     "features": finite_by_state,
     "grid": to_grid,
     "observations": to_observations,
-    "time_limit": _time_limit,
+    "time_limit": to_time_limit,
     "name": _text,
     "description": _text,
 }
@@ -62,39 +62,42 @@ _FIELDS: dict[str, Callable[[Any, Names], Any]] = {
 
 # A sum of huge entries may overflow. The checks then refuse it in words.
 @np.errstate(all="ignore")
-def build_model(draft: RawModel, source: str, options: Options) -> Model:
-    """Refusals name the place within the source; the caller names the source."""
-    given, order = draft.transitions, "san"
+def build_model(raw: RawModel, source: str, options: Options) -> Model:
+    """The validated model. Refusals name the place within the source; the caller names the source."""
+    given, order = raw.transitions, "san"
     if isinstance(given, Listed):
-        if options.get("axes") or options.get("input_format") == "successors":
+        if (options.get("axes") and not raw.axes) or options.get("input_format") == "successors":
             flag = "--axes" if options.get("axes") else "--input-format successors"
             raise InputError(f"{flag} describes an array, but this lists its transitions. Leave it out.")
     else:
         with about("transitions"):
             array = as_array(given)
-            if is_successor_table(array, draft.first, options):
-                draft = from_successors(draft, array)
+            if is_successor_table(array, raw.first, options):
+                raw = from_successors(raw, array)
             else:
-                stated = options.get("axes") or ("asn" if is_stack(given) else draft.axes)
-                # Nested lists are [state][action][next], as in a model file. Arrays come in any order.
-                infer = not isinstance(given, list | tuple) or hasattr(next(iter(given), None), "shape")
-                order = choose_order(array, stated, infer, options)
-    if isinstance(draft.transitions, Listed):
-        model, sums = from_listed(draft, source)
+                stated = options.get("axes") or ("asn" if is_stack(given) else raw.axes)
+                order = choose_order(array, stated, options)
+    if isinstance(raw.transitions, Listed):
+        model, sums = from_listed(raw, source)
     else:
-        model, sums = from_array(draft, array, order, source, options)
-    model = replace(model, notes=tuple(draft.notes))
-    model = settle_sums(model, sums, {"normalize": True} if draft.logged else options, draft.from_file)
-    if draft.rewards is not None:
+        model, sums = from_array(raw, array, order, source, options)
+    model = replace(model, notes=tuple(raw.notes))
+    model = settle_sums(model, sums, {"normalize": True} if raw.logged else options, raw.from_file)
+    if raw.rewards is not None:
         with about("rewards"):
-            model = with_rewards(model, draft.rewards, order)
+            model = with_rewards(model, raw.rewards, order)
+    return _with_fields(with_expected_rewards(model), raw)
+
+
+def _with_fields(model: Model, raw: RawModel) -> Model:
+    """The model with whatever else its source gives: discount, start, policy and so on."""
     fields = {}
     for key, convert in _FIELDS.items():
-        if (value := getattr(draft, key)) is not None:
+        if (value := getattr(raw, key)) is not None:
             with about(key):
                 fields[key] = convert(value, model.states)
-    model = replace(with_expected_rewards(model), **fields)
-    if draft.policy is not None:
+    model = replace(model, **fields)
+    if raw.policy is not None:
         with about("policy"):
-            model = replace(model, policy=to_policy(draft.policy, model))
+            model = replace(model, policy=to_policy(raw.policy, model))
     return model

@@ -14,13 +14,13 @@ from mdpsym.limits import require_memory, require_states
 from mdpsym.model.mdp import Experience, Model
 
 
-def from_listed(draft: RawModel, source: str) -> tuple[Model, Floats]:
+def from_listed(raw: RawModel, source: str) -> tuple[Model, Floats]:
     """The model's rows, and their sums."""
-    assert draft.states is not None and draft.actions is not None
-    states, actions = len(draft.states), len(draft.actions)
+    assert raw.states is not None and raw.actions is not None
+    states, actions = len(raw.states), len(raw.actions)
     require_states(states)
-    require_memory(100 * len(draft.transitions.state) + 16 * states, "The list of transitions")
-    listed = _checked(draft.transitions, Places(draft.states, draft.actions))
+    require_memory(100 * len(raw.transitions.state) + 16 * states, "The list of transitions")
+    listed = _checked(raw.transitions, Places(raw.states, raw.actions))
     done = np.zeros(len(listed.state), bool) if listed.done is None else listed.done
 
     keys, pair = _ranks(listed.state * actions + listed.action, states * actions)
@@ -37,7 +37,7 @@ def from_listed(draft: RawModel, source: str) -> tuple[Model, Floats]:
         moves = _sparse(values, row, column, ~ends, (len(keys), states))
         return moves, _sparse(values, row, column, ends, (len(keys), states + 1))
 
-    model = Model(source, draft.states, draft.actions, keys // actions, keys % actions, *split(probability))
+    model = Model(source, raw.states, raw.actions, keys // actions, keys % actions, *split(probability))
     sums = np.bincount(row, probability).astype(float)
     if listed.reward is not None:
         reward = _run_means(listed.reward[order], weight, repeats)
@@ -46,9 +46,9 @@ def from_listed(draft: RawModel, source: str) -> tuple[Model, Floats]:
             model = replace(model, rewards=rewards)
         else:
             model = replace(model, outcome_rewards=split(reward))
-    if draft.logged:
+    if raw.logged:
         visits = np.bincount(model.pair_state, sums)
-        steps = Experience(listed.state, listed.next, pair, done, draft.episode)
+        steps = Experience(listed.state, listed.next, pair, done, raw.episode)
         model = replace(model, policy=sums / visits[model.pair_state], experience=steps)
     return model, sums
 

@@ -7,8 +7,9 @@ import numpy as np
 
 from mdpsym.arrays import Floats, Ints, Mask
 from mdpsym.errors import InputError
-from mdpsym.formats.labels import label, match_labels, position
+from mdpsym.formats.labels import label, position
 from mdpsym.formats.raw import Labelled
+from mdpsym.formats.spelling import match_labels
 from mdpsym.formats.validation.per_state import is_single
 from mdpsym.formats.validation.rows import EXACT, ROUNDED, Places, improper, pair_place
 from mdpsym.formats.values import about, floats, number, shape_text

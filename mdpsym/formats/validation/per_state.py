@@ -7,8 +7,9 @@ import numpy as np
 
 from mdpsym.arrays import Floats, Ints, Mask
 from mdpsym.errors import InputError
-from mdpsym.formats.labels import label, match_labels, position, positions
+from mdpsym.formats.labels import label, position, positions
 from mdpsym.formats.raw import Labelled
+from mdpsym.formats.spelling import match_labels
 from mdpsym.formats.validation.rows import EXACT, ROUNDED, improper
 from mdpsym.formats.values import about, as_numpy, floats, numeric, quoted, shape_text
 from mdpsym.limits import require_memory
@@ -31,7 +32,8 @@ def by_state(value: Any, states: Names, missing: float = np.nan) -> Floats:
         raise InputError(f"its shape is {shape_text(table.shape)}. Give an entry or a row for each state.")
     table = table.reshape(len(table), -1)
     rows = match_labels(labels, len(table), states, states.noun)
-    if not isinstance(value, Labelled):
+    is_in_order = len(rows) == len(states) and (np.diff(rows) > 0).all()
+    if not isinstance(value, Labelled) or (is_in_order and np.isnan(missing)):
         return table
     require_memory(8 * len(states) * table.shape[1], "The table")
     result = np.full((len(states), table.shape[1]), missing, dtype=float)
@@ -39,11 +41,9 @@ def by_state(value: Any, states: Names, missing: float = np.nan) -> Floats:
     return result
 
 
-def finite_by_state(value: Any, states: Names, ignored: Mask | None = None) -> Floats:
-    """[state][column]. The `ignored` states may have gaps, which become zeros."""
+def finite_by_state(value: Any, states: Names) -> Floats:
+    """[state][column], with no gaps."""
     table = by_state(value, states)
-    if ignored is not None:
-        table = np.where(ignored[:, None] & ~np.isfinite(table), 0, table)
     _require_finite(table, states)
     return table
 
@@ -153,12 +153,12 @@ def to_grid(value: Any, states: Names) -> Ints:
     return cells.astype(np.int64)
 
 
-def to_vectors(value: Any, states: Names, ignored: Mask | None = None) -> Floats:
+def to_vectors(value: Any, states: Names) -> Floats:
     """[vector][state] from one vector or one a row. Labelled tables come with a state in each row."""
     if not isinstance(value, Mapping | Labelled):
         value = states.gathered(floats(value), -2)
         value = value if value.shape == (len(states), 1) or value.ndim != 2 else value.T
-    return np.ascontiguousarray(finite_by_state(value, states, ignored).T)
+    return np.ascontiguousarray(by_state(value, states).T)
 
 
 def terminal_option(value: Any, states: Names) -> Mask:

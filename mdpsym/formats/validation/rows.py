@@ -46,9 +46,16 @@ def improper(values: Floats) -> tuple[int, str] | None:
     return int(found[0]), f"{value:.6g} is {fault}. Give a finite number, zero or more."
 
 
-def sum_to_one(sums: Floats, tolerance: float = ROUNDED) -> bool:
+def sum_to_one(sums: Floats) -> bool:
     """Whether these are the sums of probability rows, some of which may be empty."""
-    return bool(sums.any() and ((abs(sums - 1) <= tolerance + EXACT) | (sums == 0)).all())
+    return bool(sums.any() and ((abs(sums - 1) <= ROUNDED + EXACT) | (sums == 0)).all())
+
+
+def sums_fit(sums: Floats, options: Options) -> bool:
+    """Whether rows with these sums are probabilities as they stand, or percentages."""
+    if options.get("substochastic") and sums.any() and (sums <= 1 + ROUNDED).all():
+        return True
+    return sum_to_one(sums) or sum_to_one(sums / 100)
 
 
 def no_endings(pairs: int, states: int) -> Sparse:
@@ -60,6 +67,10 @@ def settle_sums(model: Model, sums: Floats, options: Options, in_place: bool) ->
     off = abs(sums - 1)
     if off.max(initial=0) <= EXACT:
         return model
+    if sum_to_one(sums / 100) and not options.get("normalize"):
+        model, sums = _rescaled(model, np.full(len(sums), 100.0), in_place), sums / 100
+        note = Note("percentages", "Read the entries as percentages, since each row sums to 100.")
+        return settle_sums(replace(model, notes=(*model.notes, note)), sums, options, in_place=True)
     if options.get("substochastic"):
         lacking = np.where(sums < 1 - (SILENT if model.single_precision else EXACT), 1 - sums, 0)
         model = _with_endings(model, lacking)
@@ -73,11 +84,12 @@ def settle_sums(model: Model, sums: Floats, options: Options, in_place: bool) ->
         if rounded := np.count_nonzero(off > SILENT):
             message = f"Rescaled {counted(rounded, 'row')} whose sum missed 1 by up to {off.max():.2g}."
             model = replace(model, notes=(*model.notes, Note("rescaled-rows", message)))
-    if off.max() <= EXACT:
-        return model
-    return replace(
-        model, moves=_divided(model.moves, sums, in_place), endings=_divided(model.endings, sums, in_place)
-    )
+    return model if off.max() <= EXACT else _rescaled(model, sums, in_place)
+
+
+def _rescaled(model: Model, sums: Floats, in_place: bool) -> Model:
+    moves, endings = (_divided(matrix, sums, in_place) for matrix in (model.moves, model.endings))
+    return replace(model, moves=moves, endings=endings)
 
 
 def _sum_fault(model: Model, wrong: Ints, sums: Floats) -> str:

@@ -18,17 +18,15 @@ from mdpsym.model.names import Names
 from mdpsym.options import Options
 
 
-def from_array(
-    draft: RawModel, array: Any, order: str, source: str, options: Options
-) -> tuple[Model, Floats]:
+def from_array(raw: RawModel, array: Any, order: str, source: str, options: Options) -> tuple[Model, Floats]:
     """The model's rows, and their sums. A valid matrix is read twice and never copied."""
     moves = as_rows(array, order)
     count = moves.shape[1]
-    states, actions = _names(draft, count, moves.shape[0] // count)
+    states, actions = _names(raw, count, moves.shape[0] // count)
     sums = row_sums(moves)
     if not (np.isfinite(sums).all() and _entries(moves).min(initial=0) >= 0):
         _refuse_entry(moves, Places(states, actions))
-    stated = options.get("axes") or draft.axes
+    stated = options.get("axes") or raw.axes
     if array.ndim == 2 and not stated and not sum_to_one(sums) and sum_to_one(row_sums(moves.T)):
         raise InputError(
             "its columns sum to 1, but its rows do not. Use --axes ns if a column holds a state's "
@@ -40,7 +38,7 @@ def from_array(
     if leaking_chain and not sums.all():
         which = states.listing(np.flatnonzero(sums == 0).tolist())
         message = f"An empty row was read as an episode's last step: {which}. --terminal makes it terminal."
-        draft.notes.append(Note("empty-rows", message))
+        raw.notes.append(Note("empty-rows", message))
     if not len(pairs):
         raise InputError("every probability is zero. Give at least one transition.")
     if len(pairs) < len(sums):
@@ -60,36 +58,34 @@ def is_successor_table(array: Any, first: int, options: Options) -> bool:
     return bool((array.shape[0] != array.shape[1] or array.min() == -1) and _are_states(array, first).all())
 
 
-def from_successors(draft: RawModel, array: Any) -> RawModel:
+def from_successors(raw: RawModel, array: Any) -> RawModel:
     """List the transitions of a table [state][action] of next states, where −1 ends the episode."""
     table = floats(array)
     if table.ndim != 2 or not table.size:
         raise InputError(f"its shape is {shape_text(table.shape)}. Give successors as [state][action].")
-    states, actions = _names(draft, *table.shape)
-    for state, action in np.argwhere(~_are_states(table, draft.first))[:1]:
+    states, actions = _names(raw, *table.shape)
+    for state, action in np.argwhere(~_are_states(table, raw.first))[:1]:
         raise InputError(
             f"{Places(states, actions)(state, action)}: {table[state, action]:g} is not a state. Use a whole "
-            f"number from {draft.first} to {len(states) - 1 + draft.first}, or -1 to end the episode."
+            f"number from {raw.first} to {len(states) - 1 + raw.first}, or -1 to end the episode."
         )
     state, action = np.divmod(np.arange(table.size), len(actions))
     done = table.ravel() == -1
-    target = np.where(done, -1, table.ravel() - draft.first).astype(np.int64)
+    target = np.where(done, -1, table.ravel() - raw.first).astype(np.int64)
     note = Note("successor-table", "Read the integers as [state][action] next states; -1 ends the episode.")
     listed = Listed(state, action, target, np.ones(table.size), done=done)
-    return replace(draft, transitions=listed, states=states, actions=actions, notes=[*draft.notes, note])
+    return replace(raw, transitions=listed, states=states, actions=actions, notes=[*raw.notes, note])
 
 
 def _are_states(table: Any, first: int) -> Any:
     return (table == -1) | ((table >= first) & (table < len(table) + first) & (table == np.floor(table)))
 
 
-def _names(draft: RawModel, states: int, actions: int) -> tuple[Names, Names]:
-    for kind, names, count in (("states", draft.states, states), ("actions", draft.actions, actions)):
+def _names(raw: RawModel, states: int, actions: int) -> tuple[Names, Names]:
+    for kind, names, count in (("states", raw.states, states), ("actions", raw.actions, actions)):
         if names is not None and len(names) != count:
             raise InputError(f"`{kind}` gives {len(names):,}, but the array has {count:,}. Make them agree.")
-    return draft.states or Names(states, first=draft.first), draft.actions or Names(
-        actions, first=draft.first
-    )
+    return raw.states or Names(states, first=raw.first), raw.actions or Names(actions, first=raw.first)
 
 
 def _entries(matrix: Matrix) -> Any:

@@ -1,0 +1,118 @@
+"""Tables that are Python objects: DataFrames, records, mappings of columns, and pandas' forms of JSON."""
+
+from collections.abc import Mapping
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from mdpsym.errors import InputError
+from mdpsym.formats.lists.columns import ColumnsInMemory, cell_text, require_equal_lengths
+from mdpsym.formats.raw import Labelled
+from mdpsym.formats.tables.table import Table, table_of
+from mdpsym.formats.values import as_numpy, quoted
+from mdpsym.formats.vocabulary import COLUMNS
+
+
+def frame_of(data: Any) -> ColumnsInMemory | None:
+    """The columns of anything that can only be one table. An index is a first column, perhaps unnamed."""
+    if hasattr(data, "to_csv"):
+        return _of_pandas(data.to_frame() if data.ndim == 1 else data)
+    if hasattr(data, "column_names"):  # An Arrow table.
+        names = [name * (not name.startswith("__index_level")) for name in data.column_names]
+        return ColumnsInMemory(names, lambda at: data.column(at).to_numpy())
+    if isinstance(data, np.ndarray) and data.dtype.names:
+        return ColumnsInMemory(list(data.dtype.names), lambda at: data[data.dtype.names[at]].reshape(-1))
+    if is_records(data):
+        return of_records(data)
+    if isinstance(data, Mapping) and isinstance(data.get("data"), list):
+        if data.keys() == {"schema", "data"} and is_records(data["data"]):
+            return of_records(data["data"])
+        if data.keys() <= {"columns", "index", "data", "name"} and len(data) > 1:
+            return _of_split(data)
+    return None
+
+
+def is_records(data: Any) -> bool:
+    return isinstance(data, list | tuple) and len(data) > 0 and isinstance(data[0], Mapping)
+
+
+def of_records(records: Any) -> ColumnsInMemory:
+    """A key that a record lacks is blank, but a reward that it lacks is zero."""
+    if set(map(type, records)) != {dict}:
+        for index, record in enumerate(records):
+            if not isinstance(record, Mapping):
+                raise InputError(f"[{index}]: {quoted(record)} is not a record. Write it like the first.")
+    keys = list(dict.fromkeys(chain.from_iterable(records)))
+
+    def column(at: int) -> list[Any]:
+        key, absent = keys[at], 0.0 if COLUMNS.key(keys[at]) == "reward" else None
+        return [record.get(key, absent) for record in records]
+
+    return ColumnsInMemory(list(map(cell_text, keys)), column, lambda row: f"record {row + 1:,}")
+
+
+def of_columns(mapping: Mapping[Any, Any]) -> ColumnsInMemory:
+    keys = list(mapping)
+    return ColumnsInMemory(list(map(cell_text, keys)), lambda at: mapping[keys[at]])
+
+
+def orientations(data: Any) -> tuple[ColumnsInMemory, ColumnsInMemory] | None:
+    """A mapping of mappings with the same keys, as a table with the outer keys for rows, and for columns.
+
+    pandas' `to_json` and `to_dict` write the second by default, and the first with `orient="index"`.
+    """
+    if not isinstance(data, Mapping) or not isinstance(first := next(iter(data.values()), None), Mapping):
+        return None
+    if not first or not all(isinstance(row, Mapping) and row.keys() == first.keys() for row in data.values()):
+        return None
+    outer, inner = list(data), list(first)
+    return (
+        ColumnsInMemory(
+            ["", *map(cell_text, inner)],
+            lambda at: [data[key][inner[at - 1]] for key in outer] if at else outer,
+        ),
+        ColumnsInMemory(
+            ["", *map(cell_text, outer)],
+            lambda at: [data[outer[at - 1]][key] for key in inner] if at else inner,
+        ),
+    )
+
+
+def as_table(frame: ColumnsInMemory) -> Table:
+    """The frame as text, so that its labels count just as a file's do."""
+    columns = [frame.cells(at) for at in range(len(frame.names))]
+    require_equal_lengths(columns)
+    return table_of([frame.names, *zip(*(map(cell_text, column) for column in columns), strict=True)])
+
+
+def by_row(data: Any) -> Any:
+    """A DataFrame of floats as its own array, labelled by its index. Anything else is returned as it is."""
+    if not hasattr(data, "to_csv") or data.ndim != 2 or set(data.dtypes) - {np.dtype(float), np.dtype("f4")}:
+        return data
+    if "state" in COLUMNS.find(data.columns[:100]):
+        return data
+    return Labelled(as_numpy(data), list(map(cell_text, data.index)))
+
+
+def _of_pandas(frame: Any) -> ColumnsInMemory:
+    levels = frame.index.nlevels
+
+    def column(at: int) -> Any:
+        cells = frame.index.get_level_values(at) if at < levels else frame.iloc[:, at - levels]
+        is_plain = isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "biuf"
+        return cells.to_numpy() if is_plain else cells.to_numpy(dtype=object, na_value=None)
+
+    return ColumnsInMemory(list(map(cell_text, [*frame.index.names, *frame.columns])), column)
+
+
+def _of_split(data: Mapping[str, Any]) -> ColumnsInMemory:
+    """What `to_json(orient="split")` writes for a DataFrame or a Series."""
+    rows = data["data"] if "columns" in data else [[cell] for cell in data["data"]]
+    names = data.get("columns", [data.get("name") or 0])
+    if not isinstance(names, list) or any(not isinstance(r, list) or len(r) != len(names) for r in rows):
+        raise InputError("`data` does not have one entry a row for each of `columns`. Write it again.")
+    index = data.get("index", range(len(rows)))
+    return ColumnsInMemory(
+        ["", *map(cell_text, names)], lambda at: [row[at - 1] for row in rows] if at else index
+    )

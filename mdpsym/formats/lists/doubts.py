@@ -1,0 +1,118 @@
+"""What a list may mean besides: a column that was left out may matter, and a label may be a slip."""
+
+from typing import Any
+
+import numpy as np
+
+from mdpsym.arrays import Ints
+from mdpsym.errors import InputError, Note
+from mdpsym.formats.labels import counts_up, listing
+from mdpsym.formats.lists.columns import Coded, Columns, coded
+from mdpsym.formats.lists.fields import read_text
+from mdpsym.formats.lists.header import Header, advice, others
+from mdpsym.formats.raw import Listed
+from mdpsym.formats.spelling import lookalike, twins
+from mdpsym.formats.validation.rows import sum_to_one
+from mdpsym.formats.values import parse_number, quoted
+from mdpsym.model.log import Log
+from mdpsym.model.names import Names
+from mdpsym.options import Options
+
+# Each of the first few unknown columns costs one more pass over the rows.
+_MOST_EXAMINED = 8
+
+
+def left_out(rows: Listed | Log, columns: Columns, header: Header, options: Options) -> list[Note]:
+    """A note of the unknown columns. One that could change the chain is refused, unless --columns speaks."""
+    unknown = others(header, columns.names)
+    stated = str(options.get("columns") or "")
+    if isinstance(rows, Listed):
+        if unknown and not _sums_to_one(rows.probability, rows.state, rows.action):
+            _refuse_a_divider(rows, columns, unknown[:_MOST_EXAMINED], options)
+    elif "prob" not in stated:
+        # A column headed `value` holds V only beside rewards.
+        suspects = unknown + ([] if "reward" in header else header.get("value", []))
+        if suspects and _could_be_counted(rows):
+            _refuse_weights(columns, suspects[:_MOST_EXAMINED], options)
+    if not unknown:
+        return []
+    names = listing([columns.names[at] for at in unknown])
+    return [Note("unused-columns", f"Left out these columns: {names}. --columns gives one a meaning.")]
+
+
+def _groups(*columns: Any) -> Ints:
+    """Numbers that are equal where rows agree in all these columns."""
+    groups = np.zeros(len(columns[0]), np.int64)
+    for column in columns:
+        codes = coded([column]).codes
+        groups = np.unique(groups * (codes.max() + 1) + codes, return_inverse=True)[1]
+    return groups
+
+
+def _sums_to_one(weights: Any, *columns: Any) -> bool:
+    return sum_to_one(np.bincount(_groups(*columns), weights).astype(float))
+
+
+def _refuse_a_divider(rows: Listed, columns: Columns, unknown: list[int], options: Options) -> None:
+    """Rescaling would merge distributions that an unknown column keeps apart."""
+    for at in unknown:
+        cells, name = read_text(columns, at), columns.names[at]
+        is_whole = cells is not None and len(cells.codes) == len(rows.state)
+        if cells and is_whole and _sums_to_one(rows.probability, rows.state, rows.action, cells.codes):
+            raise InputError(
+                f"the probabilities sum to 1 for each value of the column {quoted(name)}. Keep the rows of "
+                f"one value, or use {advice(options, action=name)} if it is the action."
+            )
+
+
+def _could_be_counted(log: Log) -> bool:
+    """Whether a row could stand for many steps. A real log repeats itself, and its rows follow on."""
+    if log.obs.ndim > 1 or any(mark is not None for mark in (log.episode, log.step, log.truncated)):
+        return False
+    if log.obs.dtype.kind == "f" and (log.obs % 1).any():
+        return False
+    if _groups(log.obs, log.action, log.next_obs).max() + 1 == len(log.obs):
+        return True
+    follows = log.obs[1:] == log.next_obs[:-1]
+    return log.done is None and log.reward is None and follows.mean() < 0.5
+
+
+def _refuse_weights(columns: Columns, suspects: list[int], options: Options) -> None:
+    for at in suspects:
+        cells, name = read_text(columns, at), columns.names[at]
+        if cells and _are_amounts(cells):
+            raise InputError(
+                f"the column {quoted(name)} could weigh the rows. Use {advice(options, probability=name)} if "
+                f"it does, or {advice(options, probability='none')} if each row is one step."
+            )
+
+
+def _are_amounts(cells: Coded) -> bool:
+    """Whether the cells are differing numbers, zero or more, that do not just number the rows."""
+    values = [parse_number(text.replace(",", ".")) for text in cells.texts if text]
+    numbers_rows = len(cells.codes) > 2 and counts_up([cells.texts[code] for code in cells.codes])
+    return len(values) > 1 and all(value is not None and value >= 0 for value in values) and not numbers_rows
+
+
+def misspellings(rows: Listed | Log, states: Names, actions: Names, note_ends: bool) -> list[Note]:
+    """A misspelt label would pass for one more action, or for a state that is never left or entered."""
+    state, target = (rows.state, rows.next) if isinstance(rows, Listed) else (rows.obs, rows.next_obs)
+    is_left = np.bincount(state, minlength=len(states)) > 0
+    is_entered = np.bincount(target + 1, minlength=len(states) + 1)[1:] > 0
+    notes = []
+    for kind, names in (("state", states), ("action", actions)):
+        for pair in twins(names.labels or ())[:3]:
+            both = f"{kind}s {quoted(names[pair[0]])} and {quoted(names[pair[1]])} look alike"
+            are_whole = kind == "state" and (is_left & is_entered)[list(pair)].all()
+            if parse_number(names[pair[0]]) is not None or (len(names[pair[0]]) > 1 and not are_whole):
+                raise InputError(f"the {both}. Spell each {kind} one way, or rename one if they are two.")
+            notes.append(Note("similar-names", f"The {both}, but were read as two."))
+    going_on = target if rows.done is None else target[~rows.done]
+    if note_ends and len(ends := np.flatnonzero(~is_left)) and len(ends := ends[np.isin(ends, going_on)]):
+        message = f"These states are entered but never left, so are terminal: {states.listing(ends)}."
+        left = [states[at] for at in np.flatnonzero(is_left)[:1000]]
+        for end in ends[:5]:
+            if (meant := lookalike(states[end], left)) is not None:
+                message += f" Is {quoted(states[end])} a slip for {quoted(meant)}?"
+        notes.append(Note("dead-ends", message))
+    return notes

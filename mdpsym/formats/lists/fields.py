@@ -1,0 +1,127 @@
+"""The columns of a list or log, read under their keys."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mdpsym.arrays import Floats, Ints, Mask
+from mdpsym.errors import InputError
+from mdpsym.formats.labels import index_labels, without_point
+from mdpsym.formats.lists.columns import Coded, Columns, coded, require_equal_lengths
+from mdpsym.formats.lists.header import Header
+from mdpsym.formats.values import about, quoted
+from mdpsym.model.names import PLAIN_INTEGER, Names
+
+_NUMBERS = ("probability", "reward", "step", "value")
+_FLAGS = {"true": True, "1": True, "1.0": True, "false": False, "0": False, "0.0": False, "": False}
+
+
+@dataclass(frozen=True, eq=False)
+class Fields:
+    """A key with `texts` has codes for its values: positions among those texts. Any other has numbers."""
+
+    columns: Columns
+    values: dict[str, Any]
+    texts: dict[str, list[str]]
+
+    def __len__(self) -> int:
+        return len(self.values["state"])
+
+    def blank(self, key: str) -> Mask:
+        if key in self.texts:
+            return np.asarray(self._decoded(key, lambda text: not text), dtype=bool)
+        return np.asarray(np.isnan(self.values[key]).reshape(len(self), -1).any(axis=1))
+
+    def require(self, key: str, needed: Any = True) -> None:
+        for row in np.flatnonzero(self.blank(key) & needed)[:1]:
+            raise InputError(f"{self.columns.place(int(row))}: `{key}` is missing. Fill it in.")
+
+    def flags(self, key: str) -> Mask | None:
+        return self._decoded(key, _flag).astype(bool) if key in self.values else None
+
+    def numbers(self, key: str) -> Floats | None:
+        """The column with zeros for its blanks."""
+        return np.where(self.blank(key), 0, self.values[key]) if key in self.values else None
+
+    def ranks(self, key: str) -> Ints | None:
+        """Numbers that are equal where the column's texts are."""
+        seen: dict[str, int] = {}
+        return (
+            self._decoded(key, lambda text: seen.setdefault(text, len(seen))) if key in self.texts else None
+        )
+
+    def named(self, keys: list[str], names: Names | None = None) -> tuple[Names, list[Ints]]:
+        """The names in these columns, and each cell's position among them, with −1 for a blank."""
+        if keys[0] in self.texts:
+            texts, codes = self.texts[keys[0]], [self.values[key] for key in keys]
+        else:
+            together, texts = coded([self.values[key] for key in keys])
+            codes = [together[index :: len(keys)] for index in range(len(keys))]
+        if names is None and "." in "".join(texts):
+            numbers = list(map(without_point, texts))
+            texts = numbers if all(map(PLAIN_INTEGER.fullmatch, filter(None, numbers))) else texts
+        if "" in texts:
+            found = np.full(len(texts), -1)
+            filled = np.array(list(map(bool, texts)))
+            names, found[filled] = index_labels(list(filter(None, texts)), keys[0], names)
+        else:
+            names, found = index_labels(texts, keys[0], names)
+        return names, [found[column] for column in codes]
+
+    def _decoded(self, key: str, convert: Callable[[str], Any]) -> Any:
+        converted: list[Any] = []
+        try:
+            converted.extend(map(convert, self.texts[key]))
+        except InputError:
+            row = int(np.argmax(self.values[key] == len(converted)))
+            with about(f"{self.columns.place(row)}, {key}"):
+                raise
+        return np.array(converted)[self.values[key]]
+
+
+def read_fields(columns: Columns, header: Header) -> Fields:
+    """All in one pass. States and actions that are stored as numbers stay the arrays that they are."""
+    values: dict[str, Any] = {}
+    texts: dict[str, list[str]] = {}
+    spread = {key: header[key] for key in header if key in _NUMBERS or len(header[key]) > 1}
+    ends: list[str] = [key for key in ("state", "next") if key in header]
+    if len({len(header[key]) for key in ends}) > 1:
+        raise InputError("the state and the next state have different numbers of columns. Give both alike.")
+    groups = []
+    for group in [ends, *([key] for key in header if key not in ends)]:
+        if group[0] in spread:
+            continue
+        stored = [columns.array(header[key][0]) for key in group if key in ("state", "next", "action")]
+        if stored and all(array is not None for array in stored):
+            values |= dict(zip(group, stored, strict=True))
+        else:
+            groups.append(group)
+    numbers, found = columns.load(
+        [at for positions in spread.values() for at in positions],
+        [[header[key][0] for key in group] for group in groups],
+    )
+    for key, positions in spread.items():
+        own, numbers = numbers[: len(positions)], numbers[len(positions) :]
+        require_equal_lengths(own)
+        values[key] = own[0] if len(own) == 1 else np.column_stack(own)
+    for group, cells in zip(groups, found, strict=True):
+        for index, key in enumerate(group):
+            values[key], texts[key] = cells.codes[index :: len(group)], cells.texts
+    require_equal_lengths(list(values.values()))
+    return Fields(columns, values, texts)
+
+
+def read_text(columns: Columns, at: int) -> Coded | None:
+    """One more column as text, or None if it is no column of single values."""
+    try:
+        return columns.load([], [[at]])[1][0]
+    except InputError:
+        return None
+
+
+def _flag(text: str) -> bool:
+    if (flag := _FLAGS.get(text.strip().lower())) is None:
+        raise InputError(f"{quoted(text)} is not a flag. Write true or false, or 1 or 0.")
+    return flag

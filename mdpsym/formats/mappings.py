@@ -1,0 +1,83 @@
+"""Transitions as nested mappings: `{state: {next: p}}` or `{state: {action: {next: p}}}`."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from mdpsym.errors import InputError
+from mdpsym.formats.labels import index_labels
+from mdpsym.formats.lists.columns import ColumnsInMemory, cell_text
+from mdpsym.formats.lists.doubts import misspellings
+from mdpsym.formats.lists.transitions import read_list
+from mdpsym.formats.raw import RawModel
+from mdpsym.formats.readings import Reading, only_reading
+from mdpsym.formats.values import quoted
+from mdpsym.options import Options
+
+_KEYS = {"s": "state", "a": "action", "n": "next"}
+
+
+def first_leaf(value: Any) -> tuple[int, Any]:
+    """How many mappings deep the first thing that is no mapping lies, and that thing."""
+    depth = 0
+    while isinstance(value, Mapping) and depth < 4:
+        filled = (item for item in value.values() if not isinstance(item, Mapping | None) or item)
+        depth, value = depth + 1, next(filled, None)
+    return depth, value
+
+
+def read_mapping(raw: RawModel, options: Options) -> RawModel:
+    """The outer keys are the states, unless --axes or the labels say otherwise."""
+    depth = first_leaf(raw.transitions)[0]
+    if depth not in (2, 3):
+        raise InputError(
+            "it is no model. Give `transitions`, or a mapping {state: {next: probability}} or "
+            "{state: {action: {next: probability}}}."
+        )
+    *levels, probability = zip(*_paths(raw.transitions, depth, ()), strict=True)
+    order = options.get("axes") or raw.axes or ("sn" if depth == 2 else _order(*levels))
+    if len(order) != depth:
+        raise InputError(
+            f"it has {depth} levels, which --axes {order} does not describe. Give a letter each."
+        )
+    columns = {_KEYS[axis]: level for axis, level in zip(order, levels, strict=True)}
+    states = list(raw.transitions if order[0] == "s" else dict.fromkeys(columns["state"]))
+    return replace(listed_by_state(raw, states, columns | {"probability": probability}), axes=order)
+
+
+def listed_by_state(raw: RawModel, keys: list[Any], columns: Mapping[str, Sequence[Any]]) -> RawModel:
+    """The transitions in these columns. The `keys` give the order of the states, even those never left."""
+
+    def place(row: int) -> str:
+        return ", ".join(f"{key} {columns[key][row]}" for key in ("state", "action") if key in columns)
+
+    known = dict.fromkeys(map(cell_text, keys))
+    is_declared = raw.states is not None
+    if not is_declared:
+        targets = ColumnsInMemory(["next"], lambda _: columns["next"]).load([], [[0]])[1][0].texts
+        raw = replace(
+            raw, states=index_labels(list(known | dict.fromkeys(filter(None, targets))), "state")[0]
+        )
+    found = read_list(ColumnsInMemory(list(columns), list(columns.values()).__getitem__, place), {}, raw)
+    assert found.states is not None and found.actions is not None
+    if not is_declared and len(found.states) > len(known):
+        found.notes += misspellings(found.transitions, found.states, found.actions, raw.terminal is None)
+    return replace(found, from_columns=False)
+
+
+def _paths(value: Any, depth: int, path: tuple[Any, ...]) -> Iterator[tuple[Any, ...]]:
+    if value is not None and not isinstance(value, Mapping):
+        place = ", ".join(map(str, path))
+        raise InputError(f"{place}: {quoted(value)} is not a mapping like the others. Write them all alike.")
+    for key, inner in (value or {}).items():
+        yield from _paths(inner, depth - 1, (*path, key)) if depth > 1 else [(*path, key, inner)]
+
+
+def _order(outer: Sequence[Any], middle: Sequence[Any], inner: Sequence[Any]) -> str:
+    """The states are the keys that the next states are found among."""
+    targets = set(map(cell_text, set(inner)))
+    by_state, by_action = (len(targets & set(map(cell_text, set(keys)))) for keys in (outer, middle))
+    readings = [Reading(lambda: "san", "use --axes san if its outer keys are states", by_state == 0)]
+    if by_action > by_state:
+        readings.append(Reading(lambda: "asn", "use --axes asn if they are actions"))
+    return only_reading(readings)

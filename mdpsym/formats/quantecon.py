@@ -1,0 +1,63 @@
+"""The two forms of QuantEcon's `DiscreteDP`, in which some actions are unavailable."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from mdpsym.errors import InputError
+from mdpsym.formats.labels import declared
+from mdpsym.formats.raw import Listed, RawModel
+from mdpsym.formats.validation.axes import as_array, is_stack
+from mdpsym.formats.values import about, floats, numeric, shape_text
+
+
+def without_unavailable(raw: RawModel) -> RawModel:
+    """A reward [state][action] of −inf marks an unavailable action, whose probabilities are arbitrary."""
+    if not isinstance(raw.rewards, np.ndarray | list) or is_stack(raw.rewards) or is_stack(raw.transitions):
+        return raw
+    with about("rewards"):
+        rewards = numeric(raw.rewards)
+    if rewards.ndim != 2 or not (unavailable := np.isneginf(rewards)).any():
+        return raw
+    with about("transitions"):
+        moves = floats(raw.transitions)
+    if moves.shape != (*rewards.shape, len(rewards)):
+        return raw
+    moves = np.where(unavailable[:, :, None], 0, moves)
+    return replace(raw, transitions=moves, rewards=np.where(unavailable, 0, rewards), axes="san")
+
+
+def from_pairs(raw: RawModel, s_indices: Any, a_indices: Any) -> RawModel:
+    """The transitions are [pair][next] and the rewards [pair], where each pair has a state and an action."""
+    if s_indices is None or a_indices is None:
+        raise InputError("`s_indices` and `a_indices` go together. Give both.")
+    with about("transitions"):
+        rows = as_array(raw.transitions)
+    by_pair = {"s_indices": s_indices, "a_indices": a_indices, "rewards": raw.rewards}
+    by_pair = {key: _one_a_row(key, value, rows.shape) for key, value in by_pair.items() if value is not None}
+    entries = sp.coo_array(rows)
+    pair, target, probability = entries.row, entries.col.astype(np.int64), entries.data.astype(float)
+    reward = by_pair["rewards"][pair] if "rewards" in by_pair else None
+    if reward is not None:
+        probability[np.isneginf(reward)] = reward[np.isneginf(reward)] = 0
+    state, action = (by_pair[key][pair].astype(np.int64) - raw.first for key in ("s_indices", "a_indices"))
+    return replace(
+        raw,
+        transitions=Listed(state, action, target, probability, reward),
+        states=raw.states or declared(rows.shape[1], "state", raw.first),
+        actions=raw.actions or declared(int(action.max(initial=0)) + 1, "action", raw.first),
+        rewards=None,
+    )
+
+
+def _one_a_row(key: str, value: Any, shape: tuple[int, ...]) -> Any:
+    with about(key):
+        array = floats(value)
+        if len(shape) != 2 or array.shape != shape[:1] or (key != "rewards" and (array % 1 != 0).any()):
+            raise InputError(
+                f"it does not fit transitions of the shape {shape_text(shape)}. Give those as [pair][next], "
+                "with a state's number, an action's number and a reward for each pair."
+            )
+    return array

@@ -1,0 +1,58 @@
+"""The rule that every reader follows: try each plausible reading, and accept only if one is left."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+from mdpsym.errors import InputError
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+
+@dataclass(frozen=True)
+class Reading(Generic[T]):
+    """One way to understand an input. `read` raises `InputError` if the input does not fit it."""
+
+    read: Callable[[], T]
+    # What the user gives to choose it, such as "use --axes ns if a column holds a state's probabilities".
+    remedy: str
+    # A reading counts only if none of a lower rank fits.
+    rank: int = 0
+
+    def then(self, check: Callable[[T], U]) -> "Reading[U]":
+        """The same reading, whose result must also pass `check`."""
+        return Reading(lambda: check(self.read()), self.remedy, self.rank)
+
+
+def _equal(one: Any, other: Any) -> bool:
+    return np.array_equal(one, other, equal_nan=not isinstance(one, str))
+
+
+def only_reading(readings: Iterable[Reading[T]], same: Callable[[Any, Any], bool] = _equal) -> T:
+    """The result of the one reading that fits, or of several that agree.
+
+    If none fits, the refusal is that of the first one listed, which should be the likeliest.
+    """
+    readings = list(readings)
+    refusals: dict[int, InputError] = {}
+    for rank in sorted({reading.rank for reading in readings}):
+        fitting: list[tuple[T, str]] = []
+        for index, reading in enumerate(readings):
+            if reading.rank != rank:
+                continue
+            try:
+                result = reading.read()
+            except InputError as refusal:
+                refusals[index] = refusal
+                continue
+            if not any(same(result, other) for other, _ in fitting):
+                fitting.append((result, reading.remedy))
+        if len(fitting) > 1:
+            remedies = ", or ".join(dict.fromkeys(remedy for _, remedy in fitting))
+            raise InputError(f"it can be read in more than one way. {remedies[0].upper()}{remedies[1:]}.")
+        if fitting:
+            return fitting[0][0]
+    raise refusals[0]

@@ -1,0 +1,170 @@
+"""From labelled rows and columns to a square matrix. Rows give the order, and columns match by label."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+
+from mdpsym.arrays import Floats
+from mdpsym.errors import InputError, Note
+from mdpsym.formats.labels import counts_up, listing, named, positions, require_distinct, without_point
+from mdpsym.formats.raw import Labelled, RawModel
+from mdpsym.formats.spelling import lookalike, paired, without_affixes
+from mdpsym.formats.validation.rows import ROUNDED, sums_fit
+from mdpsym.formats.values import parse_number, quoted, shape_text
+from mdpsym.limits import require_memory
+
+_TOTAL = re.compile(r"(?i)(?:grand|row|col|column)?[ _.]?(?:totals?|sums?|all|overall|margin(?:al)?|average)")
+# Comparing spellings takes time for each pair of labels.
+_MOST_COMPARED = 100
+
+
+def square_matrix(table: Labelled, has_corner: bool) -> RawModel:
+    values, rows, columns = table.values, table.rows, table.columns
+    if rows and columns and len(rows) > 1 and rows[0] not in columns and np.isnan(values[0]).all():
+        values, rows = values[1:], rows[1:]  # pandas prints the name of the index on a row of its own.
+    if np.isnan(values.min()):
+        values = np.where(np.isnan(values), 0, values)
+    for kind, labels in (("row", rows), ("column", columns)):
+        if labels is not None and "" in labels:
+            raise InputError(f"{kind} {labels.index('') + 1:,} of the matrix has no label. Give it one.")
+        require_distinct(labels or [], f"{kind} label")
+    notes: list[Note] = []
+    if rows and columns:
+        values, rows, columns = _without_totals(values, rows, columns, notes)
+        if pairs := paired(columns, rows):
+            _require_one_numbering(rows, columns, pairs, has_corner)
+            return _matched(values, rows, [pairs.get(label, label) for label in columns], notes)
+    if values.shape[0] != values.shape[1]:
+        raise InputError(
+            f"its numbers have the shape {shape_text(values.shape)}, which is not square. Give a row and a "
+            "column for each state, or a header such as state,next,probability."
+        )
+    if rows and columns:
+        _require_one_order(rows, columns)
+        notes.append(
+            Note("matched-by-position", "Rows and columns share no label, so were matched in order.")
+        )
+    labels = rows or columns
+    return RawModel(values, named(_plain(labels), "state") if labels else None, notes=notes)
+
+
+def _plain(labels: list[str]) -> list[str]:
+    """`1.0` is `1`, where every label is a whole number."""
+    numbers = list(map(without_point, labels))
+    return numbers if all(number.lstrip("-").isdecimal() for number in numbers) else labels
+
+
+def _sums_the_others(values: Floats, at: int) -> bool:
+    return bool(values[:, at].any() and np.allclose(values.sum(axis=1), 2 * values[:, at], ROUNDED / 2, 0))
+
+
+def _without_totals(
+    values: Floats, rows: list[str], columns: list[str], notes: list[Note]
+) -> tuple[Floats, list[str], list[str]]:
+    """A total is known by its name, unless a state has it. Under any name, a last row and column may sum."""
+    is_margin = len(rows) > 2 < len(columns) and rows[-1] == columns[-1] and not _are_numbers(rows[-1:])
+    is_margin = is_margin and _sums_the_others(values, -1) and _sums_the_others(values.T, -1)
+    margin = rows[-1] if is_margin else None
+    for at, label in reversed(list(enumerate(columns))):
+        is_total = _TOTAL.fullmatch(label) and (label not in rows or _sums_the_others(values, at))
+        if (is_total or label == margin) and len(columns) > 1:
+            notes.append(Note("totals", f"Left out the column {quoted(label)}, which sums the others."))
+            values, columns = np.delete(values, at, axis=1), columns[:at] + columns[at + 1 :]
+    for at, label in reversed(list(enumerate(rows))):
+        if (_TOTAL.fullmatch(label) or label == margin) and label not in columns and len(rows) > 1:
+            notes.append(Note("totals", f"Left out the row {quoted(label)}, which sums up the others."))
+            values, rows = np.delete(values, at, axis=0), rows[:at] + rows[at + 1 :]
+    return values, rows, columns
+
+
+def _are_numbers(labels: list[str]) -> bool:
+    return all(parse_number(label) is not None for label in labels)
+
+
+def _require_one_numbering(
+    rows: list[str], columns: list[str], pairs: dict[str, str], has_corner: bool
+) -> None:
+    """Rows 0, 1, 2 and columns 1, 2, 3 may be four states, or three that are counted in two ways."""
+    if len(pairs) == len(rows) == len(columns):
+        return
+    is_shifted = len(rows) == len(columns) and counts_up(_plain(rows)) and counts_up(_plain(columns))
+    is_one_sided = _are_numbers(rows) != _are_numbers(columns) and not _are_numbers(list(pairs))
+    if (is_shifted and not has_corner) or (is_one_sided and _are_numbers(rows)):
+        raise InputError(
+            f"its rows are labelled {listing(rows)}, but its columns {listing(columns)}. Give a row and a "
+            "column for each state, labelled alike."
+        )
+
+
+def _require_one_order(rows: list[str], columns: list[str]) -> None:
+    """Labels that do not match are taken in order only if nothing hints at another."""
+    for labels in (rows, columns):
+        cores = without_affixes(labels)
+        if all(core.isdecimal() for core in cores) and cores != sorted(cores, key=int):
+            raise InputError(
+                f"its rows and columns share no label, and {listing(labels)} are out of order. "
+                "Label both alike."
+            )
+    rows, columns = without_affixes(rows[:_MOST_COMPARED]), without_affixes(columns[:_MOST_COMPARED])
+    for row, column in zip(rows, columns, strict=True):
+        if not lookalike(column, [row]) and (other := lookalike(column, rows)):
+            raise _misspelt(column, other)
+
+
+def _misspelt(column: str, row: str) -> InputError:
+    return InputError(
+        f"the column {quoted(column)} and the row {quoted(row)} differ. Spell them alike if they are one "
+        "state. If they are two, give every state both a row and a column, of zeros where need be."
+    )
+
+
+def _matched(values: Floats, rows: list[str], columns: list[str], notes: list[Note]) -> RawModel:
+    if rows == columns:
+        return RawModel(values, named(_plain(rows), "state"), notes=notes)
+    with_row, with_column = set(rows), set(columns)
+    columnless = [label for label in rows if label not in with_column]
+    extra = _extra_columns(values, columns, [at for at, label in enumerate(columns) if label not in with_row])
+    if extra:
+        which = listing([columns[at] for at in extra])
+        notes.append(
+            Note("unused-columns", f"Left out these columns, since the rows sum to 1 without: {which}.")
+        )
+        values, columns = np.delete(values, extra, axis=1), np.delete(columns, extra).tolist()
+    rowless = [label for label in columns if label not in with_row]
+    if rowless and columnless:
+        cores = dict(zip(rows + rowless, without_affixes(rows + rowless), strict=True))
+        suspects = {cores[label]: label for label in columnless[:_MOST_COMPARED]}
+        for label in rowless[:_MOST_COMPARED]:
+            if (core := lookalike(cores[label], suspects)) is not None:
+                raise _misspelt(label, suspects[core])
+    states = named(rows + rowless, "state")
+    require_memory(8 * len(states) ** 2, "The matrix")
+    matrix = np.zeros((len(states), len(states)))
+    matrix[: len(rows), positions(columns, states, "state")] = values
+    if rowless:
+        message = f"These states have a column but no row, so no action: {listing(rowless)}."
+        notes.append(Note("column-without-row", message))
+    if columnless:
+        message = f"These states have no column, so are never entered: {listing(columnless)}."
+        notes.append(Note("row-without-column", message))
+    return replace(RawModel(matrix, notes=notes), states=named(_plain(rows + rowless), "state"))
+
+
+def _extra_columns(values: Floats, columns: list[str], rowless: list[int]) -> list[int]:
+    """The columns without a row that are no states, since the rows sum to 1 only without them."""
+    sums = values.sum(axis=1)
+    if not rowless or sums_fit(sums, {}) or sums_fit(values.sum(axis=0), {}):
+        return []
+    for extra in [*([at] for at in rowless[:_MOST_COMPARED]), rowless]:
+        rest = sums - values[:, extra].sum(axis=1)
+        fits = sums_fit(rest, {}) and (rest[sums != 0] != 0).all()
+        # Small counts sum to 1 by chance.
+        if fits and (np.delete(values, extra, axis=1) % 1).any():
+            return extra
+        if fits or _sums_the_others(values, extra[0]):
+            raise InputError(
+                f"the column {quoted(columns[extra[0]])} has no row, and may be no state. Remove it if it is "
+                "none, or give it a row of zeros if it is a terminal state."
+            )
+    return []
