@@ -3,19 +3,25 @@
 from collections.abc import Sequence
 from typing import Any, Unpack
 
+from mdpsym.learning.network.plan import (
+    POINTS,
+    TD_AND_DESCENT,
+    NetworkPlan,
+    refuse_given,
+    wants_network,
+    without_features,
+)
 from mdpsym.learning.plan import Plan
 from mdpsym.learning.simulation import simulation_of
 from mdpsym.loading import analysis_of
 from mdpsym.options import Options, Source
 from mdpsym.results.simulation import Simulation
 
-_POINTS = 101
-
 
 def simulate(
     model: Source,
     *,
-    method: str | Sequence[str] = "expected",
+    method: str | Sequence[str] | None = None,
     init: Source = None,
     time: float | None = None,
     points: int | None = None,
@@ -26,6 +32,13 @@ def simulate(
     rate_weights: float | None = None,
     rate_features: float | None = None,
     width: int | None = None,
+    learner: str | None = None,
+    hidden: Sequence[int] | int | str | None = None,
+    activation: str | None = None,
+    optimizer: str | None = None,
+    observations: Source = None,
+    batch: int | None = None,
+    full: bool = False,
     **options: Unpack[Options],
 ) -> Simulation:
     """Curves of E and of the value error, one for each `method`, all from the first estimate `init`.
@@ -37,8 +50,31 @@ def simulate(
     "td" and "mc" make `runs` seeded runs of `steps` steps, and step k has the size
     alpha / (1 + alpha_decay × k). "features" learns Φ and w at the two rates (by default 1 for Φ and 0
     for w), from the given features or from `width` random ones.
+
+    With learner="network", a multilayer perceptron learns from `observations` in place of a table, from
+    `runs` seeds, by default with "expected" and "descent". "td" then draws minibatches of `batch`
+    transitions, and `full` adds the figures of the last layer's features. It needs the extra `deep`.
     """
-    methods: Any = tuple(dict.fromkeys([method] if isinstance(method, str) else method))
-    points = _POINTS if points is None else points
+    network_options: dict[str, Any] = {
+        "hidden": hidden,
+        "activation": activation,
+        "optimizer": optimizer,
+        "observations": observations,
+        "batch": batch,
+        "full": full or None,
+    }
+    has_network = wants_network(learner, network_options)
+    if method is not None:
+        methods: Any = tuple(dict.fromkeys([method] if isinstance(method, str) else method))
+    else:
+        methods = TD_AND_DESCENT if has_network else ("expected",)
+    points = POINTS if points is None else points
     plan = Plan(methods, time, points, alpha, alpha_decay, steps, runs, rate_weights, rate_features, width)
-    return simulation_of(analysis_of(model, options), plan, init)
+    if not has_network:
+        return simulation_of(analysis_of(model, options), plan, init)
+    refuse_given({"init": init}, "is a table's first estimate. A network starts from its random weights")
+    network_plan = NetworkPlan(plan, **network_options)
+    analysis = analysis_of(model, without_features(options))
+    from mdpsym.learning.network.simulation import network_simulation
+
+    return network_simulation(analysis, network_plan, methods_chosen=method is not None)

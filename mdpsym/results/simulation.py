@@ -1,11 +1,15 @@
 """What `simulate` returns."""
 
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Annotated, Literal, TypeAlias
 
-from mdpsym.results.document import ModelDocument, NameList, Vector, Verdict
+from mdpsym.arrays import Ints
+from mdpsym.results.document import InJson, ModelDocument, NameList, Vector, Verdict
+from mdpsym.results.monitor import Climb, SplitClimb
 
 MethodName: TypeAlias = Literal["expected", "descent", "features", "td", "mc"]
+Activation: TypeAlias = Literal["tanh", "relu"]
+Optimizer: TypeAlias = Literal["sgd", "adam"]
 # The fields of a curve that have one entry for each point in time.
 SERIES = (
     "time",
@@ -17,6 +21,18 @@ SERIES = (
     "variance",
     "best_fit_error",
     "target_alignment",
+)
+# Those that only a network's curves have.
+NETWORK_SERIES = (
+    "step",
+    "bellman_error",
+    "change",
+    "td_part",
+    "skew_part",
+    "step_part",
+    "lstd_error",
+    "projected_bellman_error",
+    "effective_rank",
 )
 
 
@@ -48,6 +64,41 @@ class FeatureLearning:
     rate_features: float
 
 
+@dataclass(frozen=True)
+class Network:
+    """A multilayer perceptron, its optimiser, and what it is fed."""
+
+    hidden: tuple[int, ...]
+    activation: Activation
+    optimizer: Optimizer
+    # model, grid, one-hot, a file's name, or "given".
+    observations: str
+    # The length of one input.
+    inputs: int
+    # The transitions in a minibatch, where sampled TD runs.
+    batch: int | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Seed:
+    """How the network fared from one seed, measured after every step."""
+
+    # The largest climbs. None where the figure never climbs by more than rounding could explain.
+    E_rise: SplitClimb | None
+    value_error_rise: Climb | None
+    # The largest E(t)/E(0). None where E is no measure of error.
+    peak_rise: float | None
+    # At the last step, or at the last finite one of a run that diverged.
+    final_E: float
+    final_value_error: float
+    diverged_at: int | None
+
+    @property
+    def climb(self) -> float:
+        """The factor of E's largest climb, and 1 if it never rose."""
+        return self.E_rise.factor if self.E_rise else 1.0
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Curve:
     """One method's course. What does not apply to the method is None."""
@@ -65,6 +116,17 @@ class Curve:
     best_fit_error: Vector | None = None
     # NaN (null in JSON) where the features fit V or the target exactly.
     target_alignment: Vector | None = None
+    # For a network: the steps taken, and the monitor's figures. The change in E and its three parts are
+    # summed over the steps since the point before.
+    step: Annotated[Ints, InJson(list[int])] | None = None
+    bellman_error: Vector | None = None
+    change: Vector | None = None
+    td_part: Vector | None = None
+    skew_part: Vector | None = None
+    step_part: Vector | None = None
+    lstd_error: Vector | None = None
+    projected_bellman_error: Vector | None = None
+    effective_rank: Vector | None = None
     # None where the figure never climbs by more than rounding or sampling could explain.
     E_rise: Rise | None = None
     value_error_rise: Rise | None = None
@@ -74,13 +136,15 @@ class Curve:
     final_value: Vector
     sampling: Sampling | None = None
     features: FeatureLearning | None = None
+    seeds: tuple[Seed, ...] | None = None
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Simulation(ModelDocument):
     verdict: Verdict
-    # witness, zero, random, a file's name, or "given".
+    # witness, zero, random, a file's name, or "given". A network starts from its random weights.
     init: str
+    network: Network | None = None
     curves: tuple[Curve, ...]
     # The names and the true values that go with each curve's `final_value`.
     states: NameList

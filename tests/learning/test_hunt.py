@@ -11,9 +11,8 @@ from typer.testing import CliRunner
 import mdpsym
 from mdpsym.cli import build_app
 from mdpsym.loading import problem_from
-from mdpsym.studies.hunt_slopes import Slopes
-from mdpsym.studies.hunt_space import policies_of
-from mdpsym.theory.key_matrix import Method
+from mdpsym.studies.hunt.slopes import Slopes
+from mdpsym.studies.hunt.space import policies_of
 
 SIZE = 7
 # In each state, go on, or go back to the first. Going on from the last ends the episode.
@@ -85,12 +84,11 @@ def test_analyze_confirms_a_saved_hunt(tmp_path, options, suffix):
 def test_the_climb_sees_the_margin_that_analyze_does_and_its_true_slopes(options):
     random = np.random.default_rng(0)
     policy = random.dirichlet([4, 1], SIZE)
-    space = policies_of(problem_from(LADDER, options))
-    method = Method(0.99, options.get("lambda_", 0), options.get("n_step", 1))
+    problem = problem_from(LADDER, options)
+    space = policies_of(problem)
     direction = 1e-6 * np.outer(random.normal(size=SIZE), [1, -1]).ravel()
     low, at, high = (
-        Slopes(space.chain(policy.ravel() + k * direction), method, space.leak, "episodes" in options)
-        for k in (-1, 0, 1)
+        Slopes(space.chain(policy.ravel() + k * direction), problem.settings, space.leak) for k in (-1, 0, 1)
     )
     assert at.margin()[0] == pytest.approx(mdpsym.analyze(LADDER, policy=policy, **options).alignment.margin)
     for figure in (Slopes.margin, lambda slopes: slopes.rise(9)):
@@ -107,7 +105,7 @@ def test_a_hunt_keeps_to_its_budget_and_its_seed(monkeypatch):
             seen.append(Q.tolist())
             return Slopes(Q, *rest)
 
-        monkeypatch.setattr("mdpsym.studies.hunt_climb.Slopes", spy)
+        monkeypatch.setattr("mdpsym.studies.hunt.climb.Slopes", spy)
         mdpsym.hunt(states=6, budget=150, seed=seed)
         return seen
 

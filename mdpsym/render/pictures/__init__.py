@@ -49,9 +49,11 @@ def _kind(path: Path) -> str:
 
 def _figure(result: "Document") -> "Figure":
     from mdpsym.render.pictures.curves import curves_figure
+    from mdpsym.render.pictures.hunt import hunt_figure
     from mdpsym.render.pictures.monitor import training_figure
     from mdpsym.render.pictures.states import states_figure
     from mdpsym.render.pictures.sweep import sweep_figure
+    from mdpsym.results.hunt import Hunt
     from mdpsym.results.monitor import Monitoring
     from mdpsym.results.report import Report
     from mdpsym.results.score import Scores
@@ -63,10 +65,12 @@ def _figure(result: "Document") -> "Figure":
         return states_figure(result)
     if isinstance(result, Monitoring | Scores):
         return training_figure(result)
+    if isinstance(result, Hunt):
+        return hunt_figure(result)
     if isinstance(result, Sweep):
         return sweep_figure(result)
     if isinstance(result, Simulation):
         return curves_figure(result)
     raise InputError(
-        "Only a monitor and the results of analyze, search, score, sweep and simulate have a picture."
+        "Only a monitor and the results of analyze, search, score, sweep, simulate and hunt have a picture."
     )

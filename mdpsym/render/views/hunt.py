@@ -1,4 +1,4 @@
-"""What `hunt` says."""
+"""What `hunt` says of a table."""
 
 import shlex
 from typing import TYPE_CHECKING
@@ -33,7 +33,8 @@ def hunt_view(hunt: "Hunt") -> View:
         ),
         (
             "Search",
-            f"up to {counted(hunt.budget, 'evaluation')}, seed {hunt.settings.seed}; a worse case may exist",
+            f"up to {counted(hunt.budget, 'evaluation')} for a peak by t = {number(hunt.max_time)}, "
+            f"seed {hunt.settings.seed}; a worse case may exist",
         ),
         *[model_row(hunt)] * (hunt.over == "policies"),
         settings_row(report.settings),
@@ -51,7 +52,7 @@ def _headline(hunt: "Hunt") -> Headline:
     settings, alignment = hunt.settings, hunt.report.alignment
     kind = "policy" if hunt.over == "policies" else f"chain of {counted(hunt.model.states, 'state')}"
     kind += f" with ε = {number(settings.epsilon, 6)}" if settings.epsilon else ""
-    method, gamma = method_name(settings), number(settings.gamma, 15)
+    method, gamma = f"{method_name(settings)} with a table", number(settings.gamma, 15)
     if alignment.verdict != "can-rise" or alignment.peak_rise is None:
         return Headline(f"The hunt found no {kind} that lets {method} raise E, at γ = {gamma}.", "unsure")
     peak = f"{times(alignment.peak_rise)} (at t = {number(alignment.peak_time)})"
@@ -59,7 +60,7 @@ def _headline(hunt: "Hunt") -> Headline:
 
 
 def _next_step(hunt: "Hunt") -> str:
-    further = "A larger --budget or another --seed searches further."
+    further = "A larger --budget or --max-time, or another --seed, searches further."
     if hunt.saved is None:
         return f"--save FILE writes it as a model. {further}"
     command = shlex.join(["mdpsym", "analyze", hunt.saved, *hunt.analyze_options])

@@ -1,6 +1,7 @@
 """What `simulate` says."""
 
 import math
+import sys
 from typing import TYPE_CHECKING
 
 from mdpsym.errors import counted
@@ -10,7 +11,7 @@ from mdpsym.render.views.common import conditions, method_name, model_row, note_
 from mdpsym.render.views.sketches import sparkline
 
 if TYPE_CHECKING:
-    from mdpsym.results.simulation import Curve, Rise, Simulation
+    from mdpsym.results.simulation import Curve, Rise, Sampling, Simulation
 
 _MOST_BARS = 51
 _STARTS = {"witness": "the witness", "random": "a random estimate", "given": "the given estimate"}
@@ -21,7 +22,7 @@ def curve_name(simulation: "Simulation", curve: "Curve") -> str:
     if features:
         return f"{td} with learned features" if features.rate_features else f"linear {td}"
     names = {"expected": f"expected {td}", "td": f"sampled {td}", "mc": "Monte Carlo"}
-    return names.get(curve.method, "gradient descent")
+    return names.get(curve.method, "descent on E")
 
 
 def simulation_view(simulation: "Simulation") -> View:
@@ -29,7 +30,7 @@ def simulation_view(simulation: "Simulation") -> View:
     setup = [row for curve in simulation.curves for row in _setup_rows(curve)]
     return [
         _headline(simulation),
-        _sketch(simulation),
+        course_sketch(simulation),
         Table(rows, header=("method", "figure", "first", "last", "largest rise")),
         Table([*dict.fromkeys(setup), model_row(simulation), settings_row(simulation.settings)]),
         *note_paragraphs(note for note in simulation.notes if note.code != "diverged"),
@@ -37,13 +38,13 @@ def simulation_view(simulation: "Simulation") -> View:
     ]
 
 
-def _gauge(simulation: "Simulation") -> tuple[str, str]:
+def gauge(simulation: "Simulation") -> tuple[str, str]:
     """The field that tells the story, and its name."""
     return ("value_error", "the value error") if simulation.verdict == "indefinite" else ("E", "E")
 
 
 def _headline(simulation: "Simulation") -> Headline:
-    field, figure = _gauge(simulation)
+    field, figure = gauge(simulation)
     claims, calm = [], []
     for curve in simulation.curves:
         name, rise = curve_name(simulation, curve), getattr(curve, f"{field}_rise")
@@ -67,13 +68,18 @@ def _climb(rise: "Rise") -> str:
     return f"{size} (t = {number(rise.start_time)} to {number(rise.peak_time)}{cause})"
 
 
-def _sketch(simulation: "Simulation") -> Sketch:
-    field, figure = _gauge(simulation)
-    lines = []
+def course_sketch(simulation: "Simulation") -> Sketch:
+    field, figure = gauge(simulation)
+    caption, lines = f"The course of {figure}, each on its own scale (t = step size × steps):", []
     for curve in simulation.curves:
-        shown = getattr(curve, field)[:: math.ceil(len(curve.time) / _MOST_BARS)]
-        lines.append(f"{curve.method:<9}{sparkline(shown.tolist())}  to t = {number(curve.time[-1])}")
-    return Sketch(f"The course of {figure}, each on its own scale (t = step size × steps):", lines)
+        shown = getattr(curve, field)[:: math.ceil(len(curve.time) / _MOST_BARS)].tolist()
+        end = f"t = {number(curve.time[-1])}"
+        if curve.step is not None:
+            # A network's climbs often follow a fall by several decades.
+            caption = f"The mean of {figure} over the seeds, each on its own log scale:"
+            shown, end = [math.log(max(x, sys.float_info.min)) for x in shown], f"step {curve.step[-1]:,}"
+        lines.append(f"{curve.method:<9}{sparkline(shown)}  to {end}")
+    return Sketch(caption, lines)
 
 
 def _figure_rows(simulation: "Simulation", curve: "Curve") -> list[tuple[str, ...]]:
@@ -96,12 +102,15 @@ def _setup_rows(curve: "Curve") -> list[tuple[str, str]]:
         return [("Features", f"{features.width:,}; {rates}")]
     if not (sampling := curve.sampling):
         return []
-    size = number(sampling.alpha) + (
-        f" / (1 + {number(sampling.alpha_decay)} k)" * bool(sampling.alpha_decay)
-    )
     caveat = "± is one standard error" if sampling.runs > 1 else "in one run, any rise may be noise"
-    runs = f"{counted(sampling.runs, 'run')} of {counted(sampling.steps, 'step')}"
-    return [("Sampling", f"{runs} of size {size}; {caveat}")]
+    return [("Sampling", f"{sampling_text(sampling, 'run')}; {caveat}")]
+
+
+def sampling_text(sampling: "Sampling", unit: str) -> str:
+    """`100 runs of 50,000 steps of size 0.01`, where the `unit` is a run."""
+    decay = f" / (1 + {number(sampling.alpha_decay)} k)" if sampling.alpha_decay else ""
+    size = number(sampling.alpha) + decay
+    return f"{counted(sampling.runs, unit)} of {counted(sampling.steps, 'step')} of size {size}"
 
 
 def _next_step(simulation: "Simulation") -> str:

@@ -13,30 +13,36 @@ from mdpsym.linalg.matrices import off_diagonal_sums
 from mdpsym.linalg.operators import Apply, symmetric_part
 from mdpsym.linalg.stationary import stationary
 from mdpsym.model import Names
+from mdpsym.results.document import Settings
 from mdpsym.solvers.choice import SolverChoice
 from mdpsym.solvers.dense import DenseSolver
 from mdpsym.theory.angles import Directions
-from mdpsym.theory.key_matrix import Method
+from mdpsym.theory.key_matrix import Method, key_matrix
 
 # Its square is below rounding beside the slowest rate that a hunt can see.
 _COMPLEX_STEP = 1e-30
 
 
 class Slopes:
-    """`Q` is a chain as `Space.chain` writes it. With `restarts`, TD bootstraps across a reset."""
+    """The figures of a chain `Q`, as `Space.chain` writes it, that starts afresh with the chance `leak`."""
 
-    def __init__(self, Q: Floats, method: Method, leak: float, restarts: bool) -> None:
-        self.Q, self.method, self.leak, self.restarts = Q, method, leak, restarts
+    def __init__(self, Q: Floats, settings: Settings, leak: float) -> None:
+        self.Q, self.leak, self.restarts = Q, leak, settings.episodes == "continue"
+        self.method = Method(settings.gamma, settings.lambda_, settings.n_step)
         self.walk = (1 - leak) * Q
         self.walk[:, -1] += leak
         shares, size = stationary(self.walk), len(Q) - 1
         self.shares, P, end = shares.floats(), Q[:-1, :-1], Q[:-1, -1]
-        P, end = (P + np.outer(end, Q[-1, :-1]), 0 * end) if restarts else (P, end)
+        P, end = (P + np.outer(end, Q[-1, :-1]), 0 * end) if self.restarts else (P, end)
         leave = off_diagonal_sums(P) + end
         chain = WeightedChain(
             Names(size), np.arange(size), P, leave, shares[:-1].normalized(), no_restart(size)
         )
-        self.solver = DenseSolver(chain, method, 0, SolverChoice.BY_SIZE.solver_for)
+        self.solver = DenseSolver(chain, self.method, 0, SolverChoice.BY_SIZE.solver_for)
+
+    @property
+    def A(self) -> Floats:
+        return np.asarray(key_matrix(self.solver.chain, self.method))
 
     def rise(self, time: float) -> tuple[float, Floats, float]:
         """The largest E(t)/E(0) at this t, its slope in Q, and its slope in log t."""
@@ -52,7 +58,7 @@ class Slopes:
         in_A[np.ix_(whitened.states, whitened.states)] = (
             whitened.to_z.T @ in_Z + whitened.from_z @ in_S
         ) @ whitened.from_z.T
-        return rise, self._in_Q(in_A), float(-2 * time * y @ Z @ y)
+        return rise, self.slope_in_Q(in_A), float(-2 * time * y @ Z @ y)
 
     def margin(self) -> tuple[float, Floats]:
         """The least Se·Ae / Se·Se, and its slope in Q."""
@@ -61,10 +67,10 @@ class Slopes:
         e = solver.error_from(solver.solve_H(least.Se, transposed=True))
         Se, Ke = solver.Se_and_Ke(solver.weights * e)
         in_A = np.outer(Se, e) + symmetric_part(np.outer(e, Ke - (2 * least.value - 1) * Se))
-        return least.value, self._in_Q(in_A / (Se @ Se))
+        return least.value, self.slope_in_Q(in_A / (Se @ Se))
 
-    def _in_Q(self, in_A: Floats) -> Floats:
-        """Back through A = D f(P), and through μ."""
+    def slope_in_Q(self, in_A: Floats) -> Floats:
+        """A figure's slope in Q from its slope in A: back through A = D f(P), and through μ."""
         solver, Q, shares = self.solver, self.Q, self.shares
         in_P = self._through_method(solver.weights[:, None] * in_A)
         in_Q = np.pad(in_P, (0, 1))

@@ -6,6 +6,7 @@ more state, last: every ending leads to it, and its row is the start distributio
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -16,7 +17,7 @@ from mdpsym.arrays import Floats, Ints, Sparse
 from mdpsym.chain.builder import NoChain
 from mdpsym.chain.problem import Problem
 from mdpsym.chain.terminals import ending_chance
-from mdpsym.errors import InputError, LimitError
+from mdpsym.errors import InputError, LimitError, Note
 from mdpsym.linalg.matrices import to_dense
 from mdpsym.model import Model, Names, policies
 from mdpsym.tolerances import FULL_REPORT_STATES
@@ -26,9 +27,13 @@ MAX_STATES = FULL_REPORT_STATES
 # A continuing chain restarts this rarely, so that it has one μ even with several recurrent classes.
 _RARE_RESTART = 1e-12
 
+NO_RISE = Note("no-rise", "No rise was found. A hunt cannot prove that there is none.")
+
 
 @dataclass(frozen=True, eq=False)
 class Space:
+    """Chains as a function of choices. Each choice has a chance, or a logit whose softmax that is."""
+
     over: Literal["policies", "chains"]
     size: int
     # [choice], sorted: the chances within a group sum to 1.
@@ -41,13 +46,53 @@ class Space:
     model_of: Callable[[Floats], Model]
     # The chances to try first.
     first: Floats
+    # Chances are mixed with this share of even ones before they make a chain or a model.
+    epsilon: float = 0.0
 
     def chain(self, chances: Floats) -> Floats:
-        return np.asarray(self.fixed + self.effect @ chances).reshape(self.size + 1, -1)
+        return np.asarray(self.fixed + self.effect @ self._mixed(chances)).reshape(self.size + 1, -1)
 
-    def sums(self, by_choice: Floats) -> Floats:
+    def model(self, chances: Floats) -> Model:
+        return self.model_of(self._mixed(chances))
+
+    @cached_property
+    def uniform(self) -> Floats:
+        return self._normalized(np.ones(len(self.group)))
+
+    def softmax(self, logits: Floats) -> Floats:
+        return self._normalized(np.exp(logits))
+
+    def slope_in_logits(self, logits: Floats, in_chain: Floats) -> Floats:
+        """A figure's slope in the logits, from its slope in the entries of the chain."""
+        chances, in_chances = self.softmax(logits), (1 - self.epsilon) * (in_chain.ravel() @ self.effect)
+        return np.asarray(chances * (in_chances - self._sums(chances * in_chances)))
+
+    def without_rare(self, chances: Floats, least: float) -> Floats:
+        """Drop the chances below `least`, or below a smaller bound in groups of more than ten choices."""
+        return self._normalized(chances * (chances >= least * np.minimum(1, 10 * self.uniform)))
+
+    def _mixed(self, chances: Floats) -> Floats:
+        return (1 - self.epsilon) * chances + self.epsilon * self.uniform
+
+    def _normalized(self, weights: Floats) -> Floats:
+        return weights / self._sums(weights)
+
+    def _sums(self, by_choice: Floats) -> Floats:
         """For each choice, the sum over its group."""
         return np.bincount(self.group, by_choice)[self.group].astype(float)
+
+
+def require_small(model: Model, size: int) -> None:
+    if size > MAX_STATES:
+        raise LimitError(
+            f"{model.source}: it has {size:,} states to analyse, and the limit of a hunt is {MAX_STATES}. "
+            "`mdpsym search --objective rise` and `mdpsym simulate` take one policy at any size."
+        )
+
+
+def with_policy(model: Model, policy: Floats) -> Model:
+    """The model as a hunt saves it: with this policy, and with nothing that belonged to another."""
+    return replace(model, policy=policy, features=None, weights=None, experience=None, binning=None, notes=())
 
 
 def chain_model(Q: Floats, gamma: float | None = None) -> Model:
@@ -68,7 +113,7 @@ def chain_model(Q: Floats, gamma: float | None = None) -> Model:
 
 
 def chains_like(problem: Problem) -> Space:
-    """Every entry is a choice. Continuing chains are the limit in which endings are rare."""
+    """All chains of the problem's size: every entry is a choice. A continuing one has rare endings."""
     side, gamma = len(problem.model.states) + 1, problem.settings.gamma
     Analysis(problem).builder.check_gamma(gamma)
     return Space(
@@ -85,24 +130,20 @@ def chains_like(problem: Problem) -> Space:
 
 
 def policies_of(problem: Problem) -> Space:
-    """The choices are the actions in the states that the uniform policy analyses."""
+    """The model's policies: the choices are the actions in the states that the uniform policy analyses."""
     model, gamma, uniform = problem.model, problem.settings.gamma, policies.uniform(problem.model)
-    analysis = Analysis(replace(problem, base_policy=uniform))
+    analysis = Analysis(replace(problem, model=replace(model, time_limit=None), base_policy=uniform))
     builder, discounted = analysis.builder, problem.weighting == "discounted" and gamma < 1
     builder.check_gamma(gamma)
     try:
-        occupancy = builder.weights(builder.start, gamma)
+        chain = analysis.chain
     except NoChain as empty:
         cause = "settles in single states" if empty.note.code == "settles" else "can get stuck for ever"
         raise InputError(
             f"{model.source}: a policy that explores {cause}, so it has no μ. Add --weighting discounted."
         ) from None
-    size, state = len(occupancy.nodes), builder.target.state[occupancy.nodes]
-    if size > MAX_STATES:
-        raise LimitError(
-            f"{model.source}: it has {size:,} states to analyse, and the limit of a hunt is {MAX_STATES}. "
-            "`mdpsym search --objective rise` finds the peak of one policy at any size."
-        )
+    size, state = len(chain), builder.target.state[np.searchsorted(builder.target.live, chain.states)]
+    require_small(model, size)
     states = np.unique(state)
     pairs = np.flatnonzero(np.isin(model.pair_state, states))
     if len(pairs) == len(states):
@@ -112,7 +153,7 @@ def policies_of(problem: Problem) -> Space:
         )
     group = np.searchsorted(states, model.pair_state[pairs])
     restarts = builder.episodic or discounted
-    start = builder.start[states] if restarts else np.bincount(state, occupancy.mu.floats())[states]
+    start = builder.start[states] if restarts else np.bincount(state, chain.weights)[states]
     # [pair][next state], the ending in a last column, and the start in a last row.
     ways = np.column_stack(
         [to_dense(model.moves[pairs][:, states]), ending_chance(model, builder.terminal)[pairs]]
@@ -130,9 +171,9 @@ def policies_of(problem: Problem) -> Space:
     def model_of(chances: Floats) -> Model:
         policy = problem.policy.copy()
         policy[pairs] = chances
-        features = None if problem.settings.action_values else model.features
-        return replace(model, policy=policy, features=features, weights=None, experience=None, notes=())
+        return with_policy(model, policy)
 
     effect = sp.csr_array((entries.data, (cell, by)), shape=(fixed.size, len(pairs)))
     leak = 1 - gamma if discounted else 0 if restarts else _RARE_RESTART
-    return Space("policies", size, group, effect, fixed.ravel(), leak, model_of, problem.base_policy[pairs])
+    first, epsilon = problem.base_policy[pairs], problem.settings.epsilon
+    return Space("policies", size, group, effect, fixed.ravel(), leak, model_of, first, epsilon)

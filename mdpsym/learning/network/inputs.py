@@ -1,0 +1,84 @@
+"""What the network is fed in each state, or in each state-action pair."""
+
+import os
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mdpsym import formats
+from mdpsym.arrays import Ints
+from mdpsym.errors import InputError
+from mdpsym.learning.observations import is_one_hot, observations_of, one_hot
+from mdpsym.model import Model
+from mdpsym.options import Source
+
+# The squares of larger numbers overflow in single precision, which is what networks train in.
+LARGEST_NUMBER = 1e15
+
+
+class Inputs(NamedTuple):
+    """Each row's input is its `numbers`, and then a one-hot part, which is held as the places of its ones."""
+
+    # [row][number], in single precision.
+    numbers: Any
+    # [row][one]: positions in the whole input.
+    ones: Any
+
+    def rows(self, kept: Ints) -> "Inputs":
+        return Inputs(self.numbers[kept], self.ones[kept])
+
+    @property
+    def size(self) -> int:
+        """The length of one input."""
+        return int(max(self.numbers.shape[1], self.ones.max(initial=-1) + 1))
+
+
+def inputs_of(model: Model, source: Source, action_values: bool) -> tuple[Inputs, str]:
+    """The inputs of all states, and what to call them. A pair's input is its state's and a one-hot action."""
+    inputs, label = _state_inputs(model, source)
+    if action_values:
+        action = (inputs.size + model.pair_action).astype(np.int32)
+        inputs = inputs.rows(model.pair_state)
+        inputs = Inputs(inputs.numbers, np.column_stack([inputs.ones, action]))
+    return inputs, label
+
+
+def written_observations(model: Model, source: Source) -> Any:
+    """The observations that `source` names, or the model's default ones, with every number written out."""
+    if source is None:
+        return np.asarray(observations_of(model))
+    if _is_one_hot(source):
+        return one_hot(len(model.states))
+    return formats.read_observations(source, model.states)
+
+
+def _is_one_hot(source: Source) -> bool:
+    return isinstance(source, str) and source == "one-hot"
+
+
+def _state_inputs(model: Model, source: Source) -> tuple[Inputs, str]:
+    if _is_one_hot(source) or (source is None and is_one_hot(model)):
+        return _categories(np.arange(len(model.states))), "one-hot"
+    observations = written_observations(model, source)
+    # One whole number a state is how an environment with a discrete space names its states.
+    if observations.ndim == 1 and observations.dtype.kind in "iu":
+        return _categories(observations), "one-hot"
+    if source is None:
+        return _numbers(observations, model.source), "grid" if model.observations is None else "model"
+    label = os.fsdecode(source) if isinstance(source, str | os.PathLike) else "given"
+    return _numbers(observations, label), label
+
+
+def _categories(observations: Ints) -> Inputs:
+    _, category = np.unique(observations, return_inverse=True)
+    return Inputs(np.zeros((len(category), 0), np.float32), category.astype(np.int32)[:, None])
+
+
+def _numbers(observations: Any, source: str) -> Inputs:
+    rows = np.reshape(observations, (len(observations), -1))
+    if rows.dtype.kind not in "biuf" or not rows.size or not abs(rows).max() <= LARGEST_NUMBER:
+        raise InputError(
+            f"{source}: a network needs observations that are numbers of size up to {LARGEST_NUMBER:g}. "
+            "Give others with --observations FILE, or --observations one-hot."
+        )
+    return Inputs(rows.astype(np.float32), np.zeros((len(rows), 0), np.int32))

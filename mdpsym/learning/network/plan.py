@@ -1,0 +1,139 @@
+"""Which network to train, and for how long: the user's choices, checked, and the defaults for the rest."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from importlib.util import find_spec
+from typing import Any, get_args
+
+from mdpsym.errors import InputError, LimitError, MdpsymError
+from mdpsym.learning.plan import Plan
+from mdpsym.learning.schedule import alpha_for, elapsed, steps_to
+from mdpsym.options import Options, Source, flag, require_choice, require_number
+from mdpsym.results.simulation import Activation, MethodName, Network, Optimizer, Sampling
+
+MAX_STEPS, MAX_RUNS, MAX_LAYERS, MAX_WIDTH, MAX_BATCH = 10**6, 10_000, 32, 8192, 65_536
+# Multiplications in the forward passes of one method: hours of work.
+MAX_WORK = 1e14
+
+POINTS = 101
+TD_AND_DESCENT: tuple[MethodName, ...] = ("expected", "descent")
+_HIDDEN, _STEPS, _BATCH = (32, 32), 2000, 32
+_ALPHA = {"adam": 1e-3, "sgd": 0.02}
+# There are fewer seeds by default where they would together take more multiplications than this.
+_RUNS, _FEWEST_RUNS, _USUAL_WORK = 16, 3, 1e11
+
+
+def wants_network(learner: str | None, network_options: Mapping[str, Any]) -> bool:
+    """Whether `learner` names the network. If it does not, the options that describe one are refused."""
+    if learner is not None:
+        require_choice("learner", learner, ("table", "network"))
+    if learner != "network":
+        refuse_given(network_options, "is for a network. Add --learner network, or leave it out")
+        return False
+    if not (find_spec("jax") and find_spec("optax")):
+        raise MdpsymError('A network needs JAX and Optax. In a clone of mdpsym, run: pip install ".[deep]"')
+    return True
+
+
+def refuse_given(options: Mapping[str, Any], reason: str) -> None:
+    """Refuse the first of these options that is not None."""
+    for name, value in options.items():
+        if value is not None:
+            raise InputError(f"{flag(name)} {reason}.")
+
+
+def without_features(options: Options) -> Options:
+    """The options for a learner that finds its own features."""
+    features = options.get("features")
+    refuse_given(
+        {
+            "features": None if isinstance(features, str) and features == "none" else features,
+            "kernel": options.get("kernel"),
+        },
+        "and --learner network each name a learner. Leave one out; --observations gives a network its inputs",
+    )
+    return {**options, "features": None}
+
+
+@dataclass(frozen=True)
+class NetworkPlan:
+    """`plan` has the options that a network shares with a table. None stands for the default."""
+
+    plan: Plan
+    hidden: Sequence[int] | int | str | None = None
+    activation: Activation | None = None
+    optimizer: Optimizer | None = None
+    observations: Source = None
+    batch: int | None = None
+    # Whether to judge the last layer's features at each point.
+    full: bool | None = None
+
+    def __post_init__(self) -> None:
+        plan = self.plan
+        _widths(self.hidden)
+        for name, choices in (("activation", Activation), ("optimizer", Optimizer)):
+            if (choice := getattr(self, name)) is not None:
+                require_choice(name, choice, get_args(choices))
+        require_number("steps", plan.steps, 1, MAX_STEPS, whole=True)
+        require_number("runs", plan.runs, 1, MAX_RUNS, whole=True)
+        require_number("batch", self.batch, 1, MAX_BATCH, whole=True)
+        if "features" in plan.methods:
+            raise InputError("--method features is a learner of its own. Leave out --learner network.")
+        refuse_given(
+            {name: getattr(plan, name) for name in ("rate_weights", "rate_features", "width")},
+            "is for --method features. A network takes --hidden and --alpha",
+        )
+        if "td" not in plan.methods:
+            refuse_given({"batch": self.batch}, "is for minibatches. Add --method td, or leave it out")
+        if plan.time and plan.alpha and plan.steps:
+            raise InputError("Any two of --time, --alpha and --steps settle the third. Leave one out.")
+
+    def network(self, observations: str, inputs: int) -> Network:
+        """The network for observations of that name, which have so many numbers each."""
+        return Network(
+            hidden=_widths(self.hidden),
+            activation=self.activation or "tanh",
+            optimizer=self.optimizer or "adam",
+            observations=observations,
+            inputs=inputs,
+            batch=int(self.batch or _BATCH) if "td" in self.plan.methods else None,
+        )
+
+    def sampling(self, network: Network, step_work: float) -> Sampling:
+        """The step sizes and the number of seeds, where a forward pass takes `step_work` multiplications."""
+        plan = self.plan
+        alpha = float(plan.alpha or _ALPHA[network.optimizer])
+        sampling = Sampling(alpha, float(plan.alpha_decay or 0), int(plan.steps or _STEPS), runs=1)
+        if plan.time and plan.steps:
+            sampling = replace(sampling, alpha=alpha_for(sampling, plan.time))
+        elif plan.time:
+            longest = replace(sampling, steps=MAX_STEPS)
+            if elapsed(longest, MAX_STEPS) < plan.time:
+                raise LimitError(
+                    f"--time {plan.time:g} is more than {MAX_STEPS:,} steps of size {alpha:g} add up to. "
+                    "Give a shorter --time, or a larger --alpha."
+                )
+            sampling = replace(sampling, steps=steps_to(longest, plan.time))
+        run_work = step_work * sampling.steps
+        runs = int(plan.runs or min(_RUNS, max(_FEWEST_RUNS, _USUAL_WORK // run_work)))
+        if runs * run_work > MAX_WORK:
+            raise LimitError(
+                f"Training this network takes {runs * run_work:.2g} multiplications, and the limit is "
+                f"{MAX_WORK:g}. Give fewer --steps or --runs, or narrower --hidden layers."
+            )
+        return replace(sampling, runs=runs)
+
+
+def _widths(hidden: Any) -> tuple[int, ...]:
+    """The layers' widths, from `32,32`, a sequence or one number."""
+    if hidden is None:
+        return _HIDDEN
+    if isinstance(hidden, str):
+        words = hidden.strip("[]() ").replace(",", " ").split()
+        hidden = [int(word) if word.isdecimal() else word for word in words]
+    widths = list(hidden) if isinstance(hidden, Iterable) else [hidden]
+    if not 1 <= len(widths) <= MAX_LAYERS:
+        raise InputError(f"--hidden takes the widths of 1 to {MAX_LAYERS} layers, such as 32,32.")
+    for width in widths:
+        require_number("hidden", width, 1, MAX_WIDTH, whole=True)
+    return tuple(map(int, widths))

@@ -1,0 +1,112 @@
+"""What each method sends back through the network. With the Jacobian J, a step goes along −Jᵀ signal.
+
+A signal is called with the estimate v and the number k of the step within its block.
+"""
+
+from collections.abc import Callable
+from copy import copy
+from typing import Any, NamedTuple, TypeAlias
+
+import jax.numpy as jnp
+import numpy as np
+
+from mdpsym.arrays import Floats
+from mdpsym.errors import InputError
+from mdpsym.learning.experiment import Experiment
+from mdpsym.learning.network.perceptron import product
+from mdpsym.learning.walk import CategoricalSampler, Walk
+from mdpsym.linalg.operators import Diagonal, Operator, symmetric_part
+from mdpsym.results.simulation import MethodName
+
+# Up to here a dense matrix is quickest, and a whole block of steps is one compiled loop.
+DENSE_STATES = 500
+# A block's estimates, about this many numbers, stay in the cache while they are measured.
+_BLOCK_NUMBERS, _LONGEST_BLOCK = 2**15, 1024
+
+
+class Expected(NamedTuple):
+    """Me, for a dense M."""
+
+    M: Any
+    V: Any
+
+    def __call__(self, v: Any, k: Any = None) -> Any:
+        return product(self.M, v - self.V)
+
+
+class Minibatches(NamedTuple):
+    """Minus the TD errors of a minibatch, summed by state, over its size. The mean of this is Ae."""
+
+    # Each is [step][transition]. The discount is zero where the episode ends.
+    state: Any
+    reward: Any
+    discount: Any
+    next: Any
+
+    def __call__(self, v: Any, k: Any) -> Any:
+        delta = self.reward[k] + self.discount[k] * v[self.next[k]] - v[self.state[k]]
+        return jnp.zeros_like(v).at[self.state[k]].add(-delta / len(delta))
+
+
+class Computed(NamedTuple):
+    """The signal of one step, worked out beforehand by a sparse or implicit product."""
+
+    signal: Any
+
+    def __call__(self, v: Any, k: Any) -> Any:
+        return self.signal
+
+
+Signal: TypeAlias = Expected | Minibatches | Computed
+
+
+class Teacher(NamedTuple):
+    """Gives one method's signals, for a block of so many `steps` at a time."""
+
+    steps: int
+    # Takes a seed's generator, and a function that returns the present estimate.
+    signal: Callable[[np.random.Generator, Callable[[], Floats]], Signal]
+
+
+def teacher_for(experiment: Experiment, method: MethodName, batch: int | None) -> Teacher:
+    V = experiment.V
+    steps = min(max(_BLOCK_NUMBERS // max(len(V), batch or 0), 1), _LONGEST_BLOCK)
+    if method == "td":
+        assert batch is not None
+        return _minibatch_teacher(experiment, steps, batch)
+    M = _matrix(experiment, method)
+    if len(V) > DENSE_STATES:
+        return Teacher(1, lambda _, estimate: Computed(np.float32(M @ (estimate() - V))))
+    expected = Expected(jnp.asarray(M @ np.eye(len(V)), jnp.float32), np.float32(V))
+    return Teacher(steps, lambda *_: expected)
+
+
+def _matrix(experiment: Experiment, method: MethodName) -> Operator:
+    """A for expected TD, S for descent on E, and D for Monte Carlo."""
+    A = experiment.A
+    if method == "mc":
+        return Diagonal(experiment.mu)
+    return symmetric_part(A) if method == "descent" else A
+
+
+def _minibatch_teacher(experiment: Experiment, steps: int, batch: int) -> Teacher:
+    """Draws each transition independently by μ, as from a replay buffer."""
+    settings = experiment.analysis.settings
+    if settings.lambda_ or settings.n_step > 1:
+        raise InputError(
+            "A network's minibatches hold single transitions, which --lambda and --n-step cannot follow. "
+            "Use --method expected in place of --method td."
+        )
+    walk = Walk(experiment, batch)
+    walk.by_weight = CategoricalSampler(np.zeros(len(experiment.mu), np.int64), experiment.mu)
+    # A step leads outside the analysed states only where its discount is zero, so any position will do.
+    position = np.zeros(len(experiment.analysis.builder.target.live), np.int32)
+    position[walk.weighted] = np.arange(len(walk.weighted))
+
+    def draw(random: np.random.Generator, _: object) -> Minibatches:
+        own = copy(walk)
+        own.random = random
+        state, reward, discount, after = own.take(steps)
+        return Minibatches(position[state], np.float32(reward), np.float32(discount), position[after])
+
+    return Teacher(steps, draw)

@@ -1,0 +1,127 @@
+"""Training the network by several methods from the same seeds, and averaging each method's curves."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+import jax
+import numpy as np
+
+from mdpsym.analysis.analysis import Analysis
+from mdpsym.arrays import Floats
+from mdpsym.errors import InputError, Note
+from mdpsym.learning.experiment import Experiment
+from mdpsym.learning.network import perceptron, training
+from mdpsym.learning.network.average import mean_curve
+from mdpsym.learning.network.inputs import LARGEST_NUMBER, inputs_of
+from mdpsym.learning.network.plan import NetworkPlan
+from mdpsym.learning.network.record import Record, Recorder
+from mdpsym.learning.network.signals import DENSE_STATES, Teacher, teacher_for
+from mdpsym.learning.schedule import checkpoints
+from mdpsym.limits import require_memory
+from mdpsym.linalg.threads import map_threaded, one_blas_thread
+from mdpsym.progress import working
+from mdpsym.results.simulation import Curve, MethodName, Simulation
+from mdpsym.theory.key_matrix import td_operator
+
+# Seeds train side by side, at most this many at once.
+_AT_ONCE = 4
+
+
+def network_simulation(
+    analysis: Analysis, plan: NetworkPlan, *, methods_chosen: bool = True, stream: str = "network"
+) -> Simulation:
+    """Train the planned network on the analysed chain by each method. Another `stream` has other seeds."""
+    with one_blas_thread():
+        experiment = Experiment.of(analysis, analysis.assessment)
+        trainer, methods = Trainer(experiment, plan, stream), plan.plan.methods
+        if not (methods_chosen or trainer.recorder.definite):
+            # E has no floor, so the default leaves out descent on it, which would only run away.
+            methods = tuple(method for method in methods if method != "descent")
+        teachers = {method: teacher_for(experiment, method, trainer.network.batch) for method in methods}
+        curves = tuple(trainer.curve(method, teacher) for method, teacher in teachers.items())
+    return Simulation(
+        model=analysis.problem.summary,
+        settings=replace(analysis.settings, learner="network"),
+        notes=(*experiment.found.notes, *analysis.problem.model.notes, *_remarks(experiment, curves)),
+        verdict=experiment.found.verdict,
+        init="random",
+        network=trainer.network,
+        curves=curves,
+        states=experiment.chain.names,
+        value=experiment.values,
+    )
+
+
+class Trainer:
+    """Trains one network from each of the plan's seeds. Every method starts from the same first weights."""
+
+    def __init__(self, experiment: Experiment, plan: NetworkPlan, stream: str) -> None:
+        analysis, chain, model = experiment.analysis, experiment.chain, experiment.analysis.problem.model
+        if abs(experiment.V).max() > LARGEST_NUMBER:
+            raise InputError(
+                f"{model.source}: its values pass {LARGEST_NUMBER:g}, which a network in single precision "
+                "cannot learn. Scale the rewards down."
+            )
+        self.experiment, self.stream = experiment, stream
+        self.all_inputs, label = inputs_of(model, plan.observations, analysis.settings.action_values)
+        self.network, inputs = plan.network(label, self.all_inputs.size), self.all_inputs.rows(chain.states)
+        self.step_work = perceptron.multiplications(self.network, inputs)
+        self.sampling = plan.sampling(self.network, self.step_work)
+        kept_of_a_seed = 200.0 * plan.plan.points + 16.0 * len(chain.names)
+        in_training = _AT_ONCE * perceptron.bytes_in_training(self.network, self.all_inputs)
+        require_memory(in_training + self.sampling.runs * kept_of_a_seed, "Training this network")
+        self.inputs = jax.device_put(inputs)
+        self.points = checkpoints(self.sampling, plan.plan.points)
+        A, one_step = experiment.A, td_operator(chain, analysis.method.gamma)
+        self.recorder = Recorder(
+            experiment,
+            A @ np.eye(len(chain)) if len(chain) <= DENSE_STATES else A,
+            one_step,
+            np.array(self.points),
+            definite=experiment.found.definite,
+            features=partial(training.last_layer, self.network, inputs=self.inputs) if plan.full else None,
+        )
+
+    def curve(self, method: MethodName, teacher: Teacher) -> Curve:
+        work = int(self.step_work * self.sampling.steps)
+        runs = map_threaded(partial(self._run, method, teacher), range(self.sampling.runs), work)
+        records, estimates = zip(*runs, strict=True)
+        return mean_curve(method, records, self.points, self.sampling, np.mean(estimates, axis=0))
+
+    def _run(self, method: MethodName, teacher: Teacher, run: int) -> tuple[Record, Floats]:
+        """One seed's record, and its last estimate in all of the model's states."""
+        random = self.experiment.random(f"{self.stream} {run}")
+        stops = self.points if self.recorder.features else ()
+
+        def blocks() -> Iterator[training.Block]:
+            for block in training.train(self.network, self.inputs, teacher, self.sampling, random, stops):
+                working(f"Training by {method}: seed {run + 1} of {self.sampling.runs}, step {block.first:,}")
+                yield block
+
+        # A diverging run overflows. Its record stops there, and says so.
+        with np.errstate(over="ignore", invalid="ignore"):
+            record, weights = self.recorder.record(blocks())
+        final, live = self.experiment.values.copy(), self.experiment.analysis.builder.target.live
+        final[live] = training.estimate(self.network, weights, self.all_inputs)[live]
+        return record, final if record.seed.diverged_at is None else np.full_like(final, np.nan)
+
+
+def _remarks(experiment: Experiment, curves: tuple[Curve, ...]) -> list[Note]:
+    remarks = {}
+    if diverged := [f"`{curve.method}`" for curve in curves if curve.diverged]:
+        remarks["diverged"] = (
+            f"The error blew up under {', '.join(diverged)}. A mean curve stops where its first seed did, "
+            "and has no final value."
+        )
+    if experiment.analysis.problem.model.rewards is None:
+        remarks["no-rewards"] = "The model has no rewards, so every true value is 0."
+    if np.isnan(experiment.values).any():
+        remarks["no-value"] = "At γ = 1, some states that are not analysed have no finite value."
+    judged = [series for c in curves for series in (c.lstd_error, c.target_alignment) if series is not None]
+    if any(np.isnan(series).any() for series in judged):
+        remarks["exact-fit"] = (
+            "There is no target alignment where the features fit V or the target exactly, and no LSTD error "
+            "where linear TD has no single fixed point."
+        )
+    return [Note(code, message) for code, message in remarks.items()]

@@ -1,0 +1,32 @@
+"""What must be given beside a hunt's saved model for another command to repeat its figures."""
+
+from collections.abc import Mapping
+
+from mdpsym.options import Options, flag
+from mdpsym.results.document import Settings
+
+
+def options_beyond_the_file(settings: Settings) -> Options:
+    """The options in force that a model file cannot hold."""
+    options: Options = {}
+    if settings.lambda_:
+        options["lambda_"] = settings.lambda_
+    if settings.n_step > 1:
+        options["n_step"] = settings.n_step
+    if settings.episodes == "continue":
+        options["episodes"] = "continue"
+    if settings.weighting == "discounted":
+        options["weighting"] = "discounted"
+    if settings.action_values:
+        options["action_values"] = True
+    if settings.seed:
+        options["seed"] = settings.seed
+    return options
+
+
+def as_words(options: Mapping[str, object]) -> tuple[str, ...]:
+    """The options as they are typed on the command line."""
+    words: list[str] = []
+    for name, value in options.items():
+        words += [flag(name)] if value is True else [flag(name), str(value)]
+    return tuple(words)
