@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Any
 from mdpsym.errors import ConvergenceError, InputError, LimitError, MdpsymError
 
 if TYPE_CHECKING:
+    from mdpsym.analysis.analysis import Analysis as Analysis
     from mdpsym.api.analyze import analyze as analyze
+    from mdpsym.api.analyze import prepare as prepare
     from mdpsym.api.check import check as check
     from mdpsym.api.hunt import hunt as hunt
     from mdpsym.api.models import convert as convert
@@ -25,6 +27,8 @@ __version__ = "0.1.0"
 # Imported on first use, so that `mdpsym --help` loads no NumPy.
 _HOMES = {
     "analyze": "api.analyze",
+    "prepare": "api.analyze",
+    "Analysis": "analysis.analysis",
     "check": "api.check",
     "hunt": "api.hunt",
     "score": "api.score",

@@ -18,6 +18,7 @@ MAX_BINS = 10**6
 
 Axes: TypeAlias = Literal["san", "asn", "sna", "nsa", "sn", "ns"]
 Episodes: TypeAlias = Literal["stop", "continue"]
+Weighting: TypeAlias = Literal["stationary", "discounted", "uniform"]
 Ties: TypeAlias = Literal["first", "split"]
 # A path, a keyword such as "uniform", or the data itself (an array, a list or a mapping).
 Source: TypeAlias = Any

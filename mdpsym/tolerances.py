@@ -6,8 +6,8 @@ EPS = 2.0**-52
 EXACT_STATES = 2000
 # Up to this many, the costly figures are computed without `--full`.
 FULL_REPORT_STATES = 500
-# Up to this many, every single start state is tried when an episodic model names none.
-EVERY_START_STATES = 200
+# Up to this many, every single start state is tried where μ depends on the start and none is named.
+EVERY_START_STATES = 300
 
 # The margin is right to EXACT_MARGIN up to EXACT_STATES, and to LARGE_MARGIN × (1 + |margin|) above.
 EXACT_MARGIN = 1e-6
@@ -40,8 +40,6 @@ NEGLIGIBLE_WEIGHT = 1e-24
 # A state with μt below this has not moved by time t. A peak's start holds only rounding there.
 STANDSTILL = 1e-10
 
-# Actions tie when their values differ by less than this share of the state's largest |Q|.
-TIE = 1e-9
 # The peak rise is sought up to this time: step size × steps.
 LONGEST_TIME = 1e12
 # A sweep narrows each change of verdict to this width.

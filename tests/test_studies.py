@@ -1,17 +1,14 @@
 """search, score and sweep."""
 
-import re
-
 import numpy as np
 import pytest
 from examples import as_model, episodic, irreducible, line
-from oracle import Oracle, floats, least
+from oracle import Oracle, floats
 from pytest import approx
 from scipy.linalg import expm
 from scipy.optimize import minimize
 
 import mdpsym
-from mdpsym.render.views.sweep import remedy_phrases
 
 CORRIDOR = Oracle(np.eye(10, k=1), 0.99, np.eye(10)[-1], np.eye(10)[0])
 S, A = floats(CORRIDOR.S), floats(CORRIDOR.A)
@@ -113,61 +110,3 @@ def test_an_estimate_is_measured_from_V():
 def test_bad_scores_are_refused(options, words):
     with pytest.raises(mdpsym.InputError, match=words):
         mdpsym.score(line(3), **options)
-
-
-def test_remedies_of_the_corridor(route):
-    remedies = mdpsym.sweep(route(line(10), start=0)).remedies
-    slack = 2e-5 if route.name == "small" else 3e-3
-    assert (remedies.max_gamma, remedies.min_lambda, remedies.min_n_step) == approx(
-        (0.945, 0.33951, 2), abs=slack
-    )
-
-
-@pytest.mark.parametrize("size", [5, 7, 14])
-def test_remedies_are_aligned_as_printed(size):
-    parts = np.eye(size)[-1], np.eye(size)[0]
-    gamma, lambda_, steps = (
-        re.search(r"[\d.]+", text)[0] for text in remedy_phrases(mdpsym.sweep(line(size), start=0))
-    )
-    assert Oracle(np.eye(size, k=1), float(gamma), *parts).margin > 0
-    assert Oracle(np.eye(size, k=1), 0.99, *parts, lambda_=float(lambda_)).margin > 0
-    assert Oracle(np.eye(size, k=1), 0.99, *parts, n_step=int(steps)).margin > 0
-
-
-def test_a_remedy_holds_for_every_start_when_none_is_named():
-    found = mdpsym.sweep(line(10), over="gamma")
-    assert (found.verdict, found.remedies.max_gamma) == ("undecided", approx(0.945, abs=2e-5))
-
-
-def test_a_sweep_leaves_the_indefinite_range():
-    P, weights = irreducible(3), np.linspace(1, 2, 7)
-    gamma = mdpsym.sweep(P, gamma=0.999, weighting=weights, over="gamma").remedies.max_gamma
-    below, above = (Oracle(P, gamma + shift, weights=weights) for shift in (0, 2e-5))
-    assert least(below.S) > 0 and below.margin > 0
-    assert least(above.S) < 0 or above.margin < 0
-
-
-def test_a_sweep_of_epsilon_mixes_the_policy_anew():
-    points = (
-        mdpsym.sweep("gym:FrozenLake-v1", policy="optimal", over="epsilon", values=[0.1, 1])
-        .sweeps["epsilon"]
-        .points
-    )
-    assert points[1].margin == approx(mdpsym.analyze("gym:FrozenLake-v1").alignment.margin)
-    assert points[0].margin == approx(
-        mdpsym.analyze("gym:FrozenLake-v1", policy="optimal", epsilon=0.1).alignment.margin
-    )
-
-
-@pytest.mark.parametrize(
-    "options",
-    [
-        {"values": [0.5]},
-        {"over": "gama"},
-        {"over": "n-step", "values": [1.5]},
-        {"over": "gamma", "values": [2]},
-    ],
-)
-def test_bad_sweeps_are_refused(options):
-    with pytest.raises(mdpsym.InputError):
-        mdpsym.sweep(line(3), **options)

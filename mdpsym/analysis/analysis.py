@@ -5,14 +5,18 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from mdpsym.analysis.choices import unless_a_choice_decides
 from mdpsym.analysis.interval import with_interval
+from mdpsym.analysis.resolution import other_resolutions, unless_the_bins_decide
 from mdpsym.analysis.system import Assessment, TDSystem
 from mdpsym.arrays import Floats
 from mdpsym.chain.values import true_values
 from mdpsym.results.document import Settings
+from mdpsym.results.report import Resolution
 from mdpsym.solvers.choice import blas_threads_for
-from mdpsym.theory.peak import Peak
+from mdpsym.theory.peak import Peak, largest_climb, until_settled
 from mdpsym.theory.witness import Candidate
 
 
@@ -33,7 +37,16 @@ class Analysis(TDSystem):
     def assess(self, *, prove: bool = True, interval: bool = True) -> Assessment:
         """The verdict, found afresh. Without `interval`, a log's best estimate is taken for the truth."""
         found = unless_a_choice_decides(self, self.by_margin(prove=prove))
-        return with_interval(self, found) if interval else found
+        found = with_interval(self, found) if interval else found
+        binning = self.problem.model.binning
+        if interval and found.verdict == "aligned" and binning and binning.chosen:
+            return unless_the_bins_decide(found, self.other_resolutions)
+        return found
+
+    @cached_property
+    def other_resolutions(self) -> tuple[Resolution, ...]:
+        """For binned observations, the verdicts with half and with twice the bins."""
+        return tuple(other_resolutions(self))
 
     @cached_property
     def assessment(self) -> Assessment:
@@ -49,6 +62,12 @@ class Analysis(TDSystem):
     def peak(self) -> Peak:
         """The peak rise, at any size. S must be positive definite."""
         return self.solver.peak()
+
+    def rise_from_zero(self) -> float | None:
+        """The largest climb of E when expected TD starts from v = 0. None where V is not known."""
+        if (values := self.values()) is None or np.isnan(V := values[self.chain.states]).any():
+            return None
+        return largest_climb(until_settled(self.solver.course(-V / abs(V).max()))) if V.any() else 1.0
 
     def values(self) -> Floats | None:
         """V over all of the model's states, or None without rewards."""

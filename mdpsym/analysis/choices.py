@@ -1,29 +1,115 @@
-"""A pass never rests on a choice that mdpsym made for the user. These rules withdraw one that would."""
+"""A pass is never empty, and never rests on a choice that mdpsym made for the user.
 
-from dataclasses import replace
+Each rule here looks at an `aligned` verdict, and withdraws it if it would.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from mdpsym.analysis.system import Assessment, TDSystem
+from mdpsym.errors import counted
+from mdpsym.progress import part_of
 from mdpsym.tolerances import EVERY_START_STATES
+
+# Trying another choice costs the cube of the states. All the choices of one rule may cost this much.
+_MOST_WORK = float(EVERY_START_STATES) ** 4
+_MOST_ORDERS = 64
+
+
+@dataclass(frozen=True)
+class Objection:
+    code: str
+    message: str
+    # The margin under the other choice, where there is one.
+    margin: float | None = None
 
 
 def unless_a_choice_decides(system: TDSystem, found: Assessment) -> Assessment:
-    problem, builder = system.problem, system.builder
-    if found.verdict != "aligned" or not system.method.bootstraps:
+    """The assessment, made `undecided` if it is a pass that one of the rules objects to."""
+    if found.verdict != "aligned":
         return found
-    if problem.model.start is not None or problem.weighting != "stationary" or not builder.episodic:
-        return found
-    for state in np.flatnonzero(builder.start)[:EVERY_START_STATES].tolist():
-        single = TDSystem(problem, system.choice, builder, state)
-        if (
-            not single.table.plainly_aligned()
-            and (other := single.by_margin(prove=False)).verdict == "can-rise"
-        ):
-            margin, name = other.alignment.margin, problem.model.states[state]
-            message = (
-                f"The start decides, and the model names none: a uniform start is aligned, but from state "
-                f"{name} TD can raise E (margin {margin:.3g}). Give --start STATE, or --start uniform."
-            )
-            return replace(found.undecided("start-decides", message), deciding_margin=margin)
+    # Without bootstrapping A = D, which is aligned under every choice.
+    rules = (_mostly_transient, _start, _ties) if system.method.bootstraps else ()
+    for objection in filter(None, (rule(system) for rule in rules)):
+        return replace(found.undecided(objection.code, objection.message), deciding_margin=objection.margin)
     return found
+
+
+def _mostly_transient(system: TDSystem) -> Objection | None:
+    states = system.builder.summary(system.chain)
+    if system.problem.weighting_named or system.chain.classes is None or states.transient <= states.analyzed:
+        return None
+    message = (
+        f"The policy passes through {counted(states.transient, 'transient state')} and then stays in "
+        f"{states.analyzed:,}, so a pass would leave out most of the task. Give --weighting "
+        "discounted to count the way there, or --weighting stationary to judge the long run alone."
+    )
+    return Objection("mostly-transient", message)
+
+
+def _start(system: TDSystem) -> Objection | None:
+    """Where μ depends on the start and none is named, every single start must be aligned."""
+    builder, states = system.builder, system.problem.model.states
+    if system.problem.model.start is not None or not builder.depends_on_start:
+        return None
+    lead = "μ depends on the start, and the model names none. A uniform start is aligned, but"
+    remedy = "Give --start STATE, or --start uniform."
+    starts = np.flatnonzero(builder.start)
+    if len(starts) * float(len(system.chain)) ** 3 > _MOST_WORK:
+        return Objection(
+            "start-decides", f"{lead} {len(starts):,} single starts are too many to try. {remedy}"
+        )
+    # The states that are least visited lie farthest from the rest, and are the likeliest to fail.
+    visits = np.bincount(builder.target.state, system.chain.spread(system.chain.weights)[builder.target.live])
+    for state in starts[np.argsort(visits[starts], kind="stable")].tolist():
+        with part_of(f"start {states[state]}"):
+            other = _unless_plainly_aligned(TDSystem(system.problem, system.choice, builder, state))
+        if other and other.verdict != "aligned":
+            message = f"{lead} from state {states[state]} {_outcome(other)}. {remedy}"
+            return Objection("start-decides", message, other.alignment.margin)
+    return None
+
+
+def _ties(system: TDSystem) -> Objection | None:
+    """Where actions tie and no rule is named, no other rule, and no other order of the actions, may rise."""
+    for how, rival in _other_rules_for_ties(system):
+        with part_of(how):
+            other = _unless_plainly_aligned(rival)
+        if other and other.verdict == "can-rise":
+            message = (
+                f"Actions tie. Taking the first is aligned, but {how} {_outcome(other)}. Give --ties "
+                "first or --ties split."
+            )
+            return Objection("ties-decide", message, other.alignment.margin)
+    return None
+
+
+def _other_rules_for_ties(system: TDSystem) -> Iterator[tuple[str, TDSystem]]:
+    problem, greedy = system.problem, system.problem.greedy
+    if problem.with_ties_split:
+        yield "with ties split", TDSystem(problem.with_ties_split().with_method_of(problem), system.choice)
+    if greedy is None or not greedy.tied(~system.builder.terminal).any():
+        return
+    split = TDSystem(replace(problem, base_policy=greedy.split), system.choice)
+    if (tied := greedy.tied(split.builder.states_in_play())).any():
+        yield "with ties split", split
+        affordable = int(min(_MOST_ORDERS, _MOST_WORK / float(len(system.chain)) ** 3))
+        for policy in greedy.in_other_orders(tied, affordable):
+            yield (
+                "with the actions in another order",
+                TDSystem(replace(problem, base_policy=policy), system.choice),
+            )
+
+
+def _unless_plainly_aligned(system: TDSystem) -> Assessment | None:
+    return None if system.plainly_aligned() else system.by_margin(prove=False)
+
+
+def _outcome(other: Assessment) -> str:
+    if other.verdict != "can-rise":
+        return f"the verdict is {other.verdict}"
+    return "TD can raise E" + (
+        "" if other.alignment.margin is None else f" (margin {other.alignment.margin:.3g})"
+    )

@@ -10,13 +10,14 @@ from mdpsym.analysis.analysis import Analysis
 from mdpsym.analysis.matrices import explicit_matrices
 from mdpsym.analysis.plot_data import plot_data_of, top_states
 from mdpsym.chain.weighted import WeightedChain
-from mdpsym.errors import ConvergenceError, Note
+from mdpsym.errors import MdpsymError, Note, explain
 from mdpsym.progress import working
 from mdpsym.results.report import (
     MOST_STATES_IN_JSON,
     Alignment,
     Features,
     Report,
+    Resolution,
     Reversibility,
     Skew,
     Vectors,
@@ -52,9 +53,10 @@ class Figures:
         if chain and self.found.definite:
             skew = self._skew()
             if (alignment.margin or 0) > 0:
-                alignment = replace(alignment, peak_rise=1.0, peak_time=0.0)
+                from_zero = None if analysis.problem.model.rewards is None else 1.0
+                alignment = replace(alignment, peak_rise=1.0, peak_time=0.0, rise_from_zero=from_zero)
             if full or len(chain) <= FULL_REPORT_STATES:
-                skew, alignment = self._costly_skew(skew), self._costly_alignment(alignment, witness)
+                skew, alignment = self._costly_skew(skew), self._angles(self._rises(alignment), witness)
             else:
                 self._note(
                     "not-full",
@@ -62,7 +64,7 @@ class Figures:
                 )
         if chain and flows.entropy_production is None:
             self._note("one-way", "Entropy production is infinite, because some edges are one-way.")
-        features, vectors = self._features(), self._vectors(chain, witness)
+        features, resolutions, vectors = self._features(), self._resolutions(), self._vectors(chain, witness)
         return Report(
             model=analysis.problem.summary,
             settings=analysis.settings,
@@ -74,6 +76,7 @@ class Figures:
             if witness
             else None,
             features=features,
+            resolutions=resolutions,
             vectors=vectors,
             notes=tuple(self.notes),
             plot_data=plot_data_of(analysis.problem.model, chain, flows, witness) if chain else None,
@@ -87,13 +90,15 @@ class Figures:
         if witness is None:
             self._note(
                 "no-witness",
-                "The margin is negative, but no error vector that floats can hold shows the rise.",
+                "The margin is negative, but no error vector was found that shows the rise clear of "
+                "rounding.",
             )
-        elif witness.log_rate < np.log(RESOLVED_RATE * chain.weights.max()):
+        elif witness.log_rate < np.log(RESOLVED_RATE * chain.weights.max()) and self.analysis.Theta is None:
             log10_mu = chain.mu.log()[witness.rise_terms.argmax()] / np.log(10)
             self._note(
                 "rare-witness",
-                f"E rises only in states that are almost never visited (μ about 1e{log10_mu:.0f}).",
+                "E rises only in states that are almost never visited (the witness's have μ near "
+                f"1e{log10_mu:.0f}).",
             )
         return witness
 
@@ -104,8 +109,10 @@ class Figures:
         working(f"Finding {what}")
         try:
             return compute()
-        except (ConvergenceError, np.linalg.LinAlgError) as error:
-            self._note("no-convergence", f"Could not compute {what}: {error}.")
+        except Exception as error:  # A figure that fails, for whatever reason, must not cost the verdict.
+            foreseen = isinstance(error, MdpsymError | np.linalg.LinAlgError)
+            cause = f"{str(error).rstrip('.')}." if foreseen else explain(error)
+            self._note("no-convergence" if foreseen else "not-computed", f"Could not compute {what}: {cause}")
             return None
 
     def _skew(self) -> Skew:
@@ -129,12 +136,22 @@ class Figures:
             dominance=self._attempt("the dominance", lambda: dominance(table.KS_inverse, DENSE_NORM)),
         )
 
-    def _costly_alignment(self, alignment: Alignment, witness: Candidate | None) -> Alignment:
-        table = self.analysis.table
-        if alignment.peak_rise is None and (
-            peak := self._attempt("the peak rise", lambda: self.analysis.peak)
-        ):
+    def _rises(self, alignment: Alignment) -> Alignment:
+        if alignment.peak_rise is not None:
+            return alignment
+        if peak := self._attempt("the peak rise", lambda: self.analysis.peak):
             alignment = replace(alignment, peak_rise=peak.rise, peak_time=peak.time)
+        return replace(
+            alignment, rise_from_zero=self._attempt("the rise from zero", self.analysis.rise_from_zero)
+        )
+
+    def _angles(self, alignment: Alignment, witness: Candidate | None) -> Alignment:
+        table = self.analysis.table
+        if self.analysis.Theta:
+            self._note(
+                "table-figures", "λ_min(M), the worst cosine, rho and the kernel tolerance are a table's."
+            )
+            return alignment
         least = self._attempt(
             "the least eigenvalue", lambda: table.least_eigenvalue(witness.error if witness else None)
         )
@@ -157,7 +174,11 @@ class Figures:
 
     def _features(self) -> Features | None:
         analysis = self.analysis
-        if not self.found.chain or (Theta := analysis.Theta) is None:
+        if (
+            not self.found.chain
+            or analysis.problem.model.features is None
+            or (Theta := analysis.Theta) is None
+        ):
             return None
         linear = self._attempt(
             "linear TD's stability", lambda: linear_td(analysis.A, Theta.Phi, self.found.definite)
@@ -167,6 +188,15 @@ class Figures:
                 "features-unresolved", "Linear TD's least real part is zero, or too near it to resolve."
             )
         return linear
+
+    def _resolutions(self) -> tuple[Resolution, ...]:
+        if (bins := self.analysis.settings.bins) is None:
+            return ()
+        others = (
+            self._attempt("the margin at other resolutions", lambda: self.analysis.other_resolutions) or ()
+        )
+        own = Resolution(bins, self.found.verdict, self.found.alignment.margin)
+        return tuple(sorted((own, *others), key=lambda one: one.bins))
 
     def _vectors(self, chain: WeightedChain | None, witness: Candidate | None) -> Vectors:
         names = self.analysis.builder.target.names

@@ -1,5 +1,6 @@
 """One TD method on one weighted chain, and what the sign of its margin says."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from weakref import WeakKeyDictionary
@@ -10,12 +11,14 @@ from mdpsym.chain.builder import ChainBuilder, NoChain
 from mdpsym.chain.problem import Problem
 from mdpsym.chain.weighted import WeightedChain
 from mdpsym.errors import ConvergenceError, Note
+from mdpsym.linalg.matrices import narrowed
 from mdpsym.linalg.operators import Operator, lazily
 from mdpsym.progress import working
 from mdpsym.results.document import Verdict
 from mdpsym.results.report import Alignment, Reversibility
 from mdpsym.solvers.choice import SolverChoice
 from mdpsym.solvers.interface import Solver
+from mdpsym.solvers.kernel import KernelSolver
 from mdpsym.solvers.table import TableSolver
 from mdpsym.theory.kernel import Kernel
 from mdpsym.theory.key_matrix import Method, key_matrix
@@ -87,18 +90,24 @@ class TDSystem:
     @cached_property
     def Theta(self) -> Kernel | None:
         """The learner's kernel over the analysed states. None for a table."""
-        features = self.problem.model.features
-        return None if features is None else Kernel(features[self.chain.states])
+        Phi = self.problem.Phi
+        return None if Phi is None else Kernel(narrowed(Phi, self.chain.states))
 
     @cached_property
     def table(self) -> TableSolver:
         """The solver for TD with a table, which also has the figures of A alone."""
         return self.choice.solver_for(self.chain, self.method, self.problem.settings.seed)
 
-    @property
+    @cached_property
     def solver(self) -> Solver:
         """The solver for the learner in use."""
-        return self.table
+        return self.table if self.Theta is None else KernelSolver(self.table, self.Theta)
+
+    def plainly_aligned(self) -> bool:
+        """Whether a test far cheaper than the margin proves it positive. False decides nothing."""
+        with suppress(NoChain, ConvergenceError):
+            return self.problem.Phi is None and self.chain.on_policy and self.table.plainly_aligned()
+        return False
 
     def why_indefinite(self) -> Note | None:
         """Why E is no measure of error, or None if S is positive definite."""
@@ -107,12 +116,13 @@ class TDSystem:
             return None
         if len(unweighted := np.flatnonzero(chain.mu.mantissa == 0)):
             names = chain.names.listing(chain.states[unweighted])
-            cause = f"the policy reaches states that have no weight ({names})"
+            cause, others = f"the policy reaches states that have no weight ({names})", ""
         elif self.table.condition is None:
             cause = "S is not positive definite under these weights"
+            others = " So does a high enough --lambda, which `mdpsym sweep` finds."
         else:
             return None
-        remedy = "Weights nearer the policy's own, a lower --gamma or a higher --lambda can restore it."
+        remedy = f"The policy's own weights restore it: {self.builder.way_to_own_weights}.{others}"
         return Note("indefinite", f"E is no measure of error here, because {cause}. {remedy}")
 
     def by_margin(self, *, prove: bool = True) -> Assessment:
@@ -133,14 +143,22 @@ class TDSystem:
         condition = 1.0 if imbalance <= ROUNDED_BALANCE else self.table.condition
         if condition is None:
             raise ConvergenceError("S is singular to rounding at this γ; a lower --gamma would settle it")
-        if imbalance * condition <= EXACT_MARGIN / 100:
+        # The margin is then 1 to its stated accuracy. A kernel can magnify any imbalance, even the
+        # input's rounding.
+        slight = imbalance * condition <= EXACT_MARGIN / 100
+        if slight if self.Theta is None else self.flows.reversible or not self.method.bootstraps:
             alignment = Alignment("aligned", 1.0, imbalance * condition, evidence="reversible")
             return replace(found, alignment=alignment, symmetric=True)
         margin = self.solver.margin(prove=prove)
         alignment = Alignment(margin.verdict, margin.value, margin.error, evidence=margin.evidence)
         found = replace(found, alignment=alignment)
         if margin.value is None or margin.error is None:
-            return found
+            if margin.verdict == "can-rise":
+                message = "The margin is null: under this kernel it has no lower bound that can be resolved."
+                return replace(found, notes=(Note("unbounded-margin", message),))
+            return found.undecided(
+                "margin-near-zero", "Under this kernel, any rise is too slight to tell from rounding."
+            )
         bounds = f"The margin is {margin.value:.3g} ± {margin.error:.1g}"
         if margin.verdict == "undecided":
             return found.undecided(
@@ -148,6 +166,12 @@ class TDSystem:
             )
         if margin.evidence == "factorization" and margin.error > EXACT_MARGIN * max(1, abs(margin.value)):
             return replace(
-                found, notes=(Note("margin-accuracy", f"{bounds}: S is nearly singular at this γ."),)
+                found,
+                notes=(
+                    Note(
+                        "margin-accuracy",
+                        f"{bounds}: {'the kernel or S' if self.Theta else 'S'} is nearly singular.",
+                    ),
+                ),
             )
         return found

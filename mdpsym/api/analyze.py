@@ -2,6 +2,7 @@
 
 from typing import Unpack
 
+from mdpsym.analysis.analysis import Analysis
 from mdpsym.analysis.report import report_of
 from mdpsym.loading import analysis_of
 from mdpsym.options import Options, Source
@@ -18,3 +19,11 @@ def analyze(
     `matrices` fills `Report.matrices` with P, A, S and K.
     """
     return report_of(analysis_of(model, options), full=full, matrices=matrices)
+
+
+def prepare(model: Source, **options: Unpack[Options]) -> Analysis:
+    """An analysis to keep.
+
+    Any function takes it in place of a model, and μ and V are then found only once.
+    """
+    return analysis_of(model, options)

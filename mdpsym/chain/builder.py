@@ -7,6 +7,7 @@ import numpy as np
 
 from mdpsym.arrays import Floats, Ints, Mask
 from mdpsym.chain import occupancy
+from mdpsym.chain.logged import Logged
 from mdpsym.chain.problem import Problem
 from mdpsym.chain.process import Process, process_of
 from mdpsym.chain.terminals import some_policy_ends, start_distribution, terminal_states
@@ -14,6 +15,7 @@ from mdpsym.chain.weighted import WeightedChain, no_restart
 from mdpsym.errors import InputError, Note
 from mdpsym.linalg.extended_float import ExtendedFloat
 from mdpsym.linalg.matrices import in_best_form, off_diagonal_sums, submatrix
+from mdpsym.model import policies
 from mdpsym.progress import working
 from mdpsym.results.report import ChainSummary
 
@@ -75,29 +77,84 @@ class ChainBuilder:
             analysed, len(self.target.names) - len(live), unreachable, transient, classes, period
         )
 
+    @property
+    def depends_on_start(self) -> bool:
+        weighting, limited = self.problem.weighting, self.problem.settings.time_limit is not None
+        return weighting == "discounted" or (weighting == "stationary" and (limited or self.episodic))
+
+    def states_in_play(self) -> Mask:
+        """The states whose actions can matter: those that the policy reaches from any that has weight."""
+        reached = self.target.graph.reached_from(self._origins())
+        return np.bincount(self.target.state[reached], minlength=len(self.model.states)) > 0
+
+    @property
+    def way_to_own_weights(self) -> str:
+        """What to change for μ to be the policy's own share of time, under which S is positive definite."""
+        wanted = ["--weighting discounted"] * (self.problem.weighting in ("uniform", "given"))
+        wanted += ["--time-limit none"] * (self.model.time_limit is not None)
+        changes = ["leave out --behavior"] * (self.actor is not self.target)
+        return ", and ".join(changes + [f"give {' '.join(wanted)}"] * bool(wanted))
+
     def weights(self, start: Floats, gamma: float, *, may_settle: bool = False) -> occupancy.Occupancy:
+        """μ over the actor's nodes. With `may_settle`, a chain that ends up in single states has one too."""
         working("Finding the share of time in each state")
-        actor, weighting = self.actor, self.problem.weighting
+        actor, weighting, limit = self.actor, self.problem.weighting, self.problem.settings.time_limit
         reached, first = self.reached(actor, start), actor.on_nodes(start)
-        if weighting == "discounted" and gamma < 1:
-            return occupancy.discounted(actor, first, reached, gamma)
         if weighting in ("uniform", "given"):
             return self._given(reached.astype(float) if weighting == "uniform" else self._model_weights())
-        if not self.episodic:
-            found = occupancy.long_run(actor.P, actor.graph, first, reached)
-            return found if may_settle else self._unless_settled(found)
-        if len(stuck := occupancy.never_ending(actor, reached)):
-            who = "policy" if actor is self.target else "behaviour policy"
+        if weighting == "discounted" and gamma < 1:
+            if limit is None:
+                return occupancy.discounted(actor, first, reached, gamma)
+            return occupancy.time_limited(actor, first, limit, gamma)
+        if self.episodic or not (may_settle or limit):
+            self._refuse_dead_ends(start, gamma)
+        if limit is not None:
+            logged, acting = Logged.of(self.model), self.problem.behavior
+            policy = self.problem.policy if acting is None else acting
+            counted = logged.visits(actor, policy) if logged and start is self.start else None
+            return counted or occupancy.time_limited(actor, first, limit)
+        if self.episodic:
+            return occupancy.episodic(actor, first, reached)
+        return occupancy.long_run(actor.P, actor.graph, first, reached)
+
+    def _dead_ends(self, process: Process, start: Floats) -> Ints:
+        """The nodes from which an episode never ends, or in which a continuing chain settles for good."""
+        reached = self.reached(process, start)
+        if self.episodic:
+            return occupancy.never_ending(process, reached)
+        closed = process.graph.closed_classes()
+        nodes = np.flatnonzero(reached & (closed >= 0))
+        states = 1 + np.count_nonzero(np.diff(process.state[nodes]))
+        settles = np.count_nonzero(np.bincount(closed[nodes])) == states < len(self.model.states)
+        return nodes if settles else nodes[:0]
+
+    def _refuse_dead_ends(self, start: Floats, gamma: float) -> None:
+        if not len(stuck := self._dead_ends(self.actor, start)):
+            return
+        on_policy, where = self.actor is self.target, self._listing(stuck)
+        ways = []
+        if not len(self._dead_ends(self._process(policies.uniform(self.model)), start)):
+            ways.append("add exploration with --epsilon" if on_policy else "give --behavior uniform")
+        ways.append("give --weighting discounted" + " with a --gamma below 1" * (gamma == 1))
+        remedy = f"To go on, {', or '.join(ways)}."
+        if self.episodic:
             message = (
-                f"The {who} can reach states from which its episode never ends ({self._listing(stuck)}), "
-                f"so the share of time in each state says nothing of the rest. {self._way_forward}"
+                f"The {'policy' if on_policy else 'behaviour policy'} can reach states from which its "
+                "episode never "
+                f"ends ({where}), so the share of time in each state says nothing of the rest. {remedy}"
             )
             raise NoChain(self.model.source, "never-ends", message)
-        return occupancy.episodic(actor, first, reached)
+        message = (
+            f"The chain settles in single states ({where}) and never sees the others again, so a "
+            f"verdict would be empty. {remedy}"
+        )
+        raise NoChain(self.model.source, "settles", message)
 
     def _weighted(self, weights: occupancy.Occupancy, start: Floats) -> WeightedChain:
         target, nodes, mu = self.target, weights.nodes, weights.mu
-        on_policy = target is self.actor and self.problem.weighting in ("stationary", "discounted")
+        # TD bootstraps where a time limit cuts an episode, so the visits are not stationary for its P.
+        counts_visits = self.problem.weighting in ("stationary", "discounted")
+        on_policy = target is self.actor and counts_visits and self.problem.settings.time_limit is None
         first = target.on_nodes(start)
         if not on_policy:
             everywhere = ExtendedFloat.of(np.zeros(len(target.live)))
@@ -123,12 +180,7 @@ class ChainBuilder:
         target, remedy = self.target, "Give --gamma below 1."
         if self.problem.settings.episodes == "continue":
             raise InputError(f"γ = 1 has no finite values under --episodes continue. {remedy}")
-        starts = target.on_nodes(self.start) > 0
-        if self.problem.weighting == "given":
-            starts = self._model_weights() > 0
-        elif self.actor is not target:
-            starts = self.reached(self.actor, self.start)
-        if len(stuck := occupancy.never_ending(target, target.graph.reached_from(starts))):
+        if len(stuck := occupancy.never_ending(target, target.graph.reached_from(self._origins()))):
             raise InputError(
                 f"{self.model.source}: γ = 1 needs every episode to end, but from state "
                 f"{self._listing(stuck)} none does. {remedy}"
@@ -138,10 +190,13 @@ class ChainBuilder:
     def _leave(self) -> Floats:
         return off_diagonal_sums(self.target.P) + self.target.end
 
-    @property
-    def _way_forward(self) -> str:
-        explores = self.actor is not self.target or self.problem.policy.all()
-        return f"{'Use' if explores else 'Add exploration with --epsilon, or use'} --weighting discounted."
+    def _origins(self) -> Mask:
+        """The nodes that the evaluated policy is followed from."""
+        if self.problem.weighting == "given":
+            return self._model_weights() > 0
+        if self.actor is self.target:
+            return self.target.on_nodes(self.start) > 0
+        return self.reached(self.actor, self.start)
 
     def _listing(self, nodes: Ints) -> str:
         return self.target.names.listing(self.target.live[nodes])
@@ -154,13 +209,3 @@ class ChainBuilder:
         if not len(nodes := np.flatnonzero(weights)):
             raise InputError(f"{self.model.source}: only terminal states have weight. Check --weighting.")
         return occupancy.Occupancy(nodes, ExtendedFloat.of(weights[nodes]).normalized())
-
-    def _unless_settled(self, found: occupancy.Occupancy) -> occupancy.Occupancy:
-        settled = 1 + np.count_nonzero(np.diff(self.actor.state[found.nodes]))
-        if found.classes == settled < len(self.model.states):
-            message = (
-                f"The chain settles in single states ({self._listing(found.nodes)}) and never sees the "
-                f"others again, so a verdict would be empty. {self._way_forward}"
-            )
-            raise NoChain(self.model.source, "settles", message)
-        return found

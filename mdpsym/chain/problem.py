@@ -1,39 +1,72 @@
-"""One question to answer: a model, a policy and a TD method, with every default filled in."""
+"""One question to answer: a model, a policy, a TD method and a learner, with every default filled in."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
+import numpy as np
+
 from mdpsym.arrays import Floats
+from mdpsym.chain.greedy import Greedy
+from mdpsym.errors import InputError
 from mdpsym.model import Model
 from mdpsym.model.policies import epsilon_mixed
+from mdpsym.options import Weighting
 from mdpsym.results.document import ModelSummary, Settings
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    # With the user's start, terminals, weights and features in place of the file's.
+    # With the user's start, terminals, time limit, weights and features in place of the file's.
     model: Model
     # [pair], before it is mixed with the uniform policy by ε.
     base_policy: Floats
     # The numbers and choices in force. Its `policy`, `start` and `weighting` are labels for people.
     settings: Settings
-    weighting: Literal["stationary", "discounted", "uniform", "given"] = "stationary"
+    weighting: Weighting | Literal["given"] = "stationary"
+    weighting_named: bool = False
     behavior: Floats | None = None
-    # Whether the policy and the start were estimated from the model's log, along with its transitions.
-    logged_policy: bool = False
-    logged_start: bool = False
+    # Φ, with a row for each of the model's states, for a learner with the kernel Θ = ΦΦᵀ.
+    Phi: Floats | None = None
+    # What gave the policy, if it acts on action values.
+    greedy: Greedy | None = None
+    # Whether the model was sampled under this very policy, so that `base_policy` has ε in it already.
+    rolled_out: bool = False
+    # The same problem with another number of bins, if the model's states are bins.
+    with_bins: Callable[[int], "Problem"] | None = None
+    # The same problem sampled again with ties split, if it was sampled under mdpsym's rule for ties.
+    with_ties_split: Callable[[], "Problem"] | None = None
 
     @property
     def policy(self) -> Floats:
-        return epsilon_mixed(self.model, self.base_policy, self.settings.epsilon)
+        return epsilon_mixed(self.model, self.base_policy, 0 if self.rolled_out else self.settings.epsilon)
 
     def varied(self, **changes: Any) -> "Problem":
-        """The problem with other settings of `gamma`, `lambda_`, `n_step` or `epsilon`."""
-        return replace(self, settings=replace(self.settings, **changes))
+        """The problem with another `gamma`, `lambda_`, `n_step` or `epsilon`, as if it had been given so."""
+        before, after = self.settings, replace(self.settings, **changes)
+        optimal_changes = before.policy == "optimal" and after.gamma != before.gamma
+        if self.rolled_out and (optimal_changes or after.epsilon != before.epsilon):
+            raise InputError(
+                f"{self.model.source}: it was sampled under one policy, which another "
+                f"{'γ' if optimal_changes else 'ε'} would change. Run `analyze` with each value."
+            )
+        problem = replace(
+            self, settings=replace(after, gamma_assumed=after.gamma_assumed and "gamma" not in changes)
+        )
+        if self.greedy is None or (greedy := self.greedy.at(after.gamma)) is self.greedy:
+            return problem
+        return replace(problem, greedy=greedy, base_policy=greedy.policy)
+
+    def with_method_of(self, other: "Problem") -> "Problem":
+        names = ("gamma", "lambda_", "n_step", "epsilon")
+        return self.varied(**{name: getattr(other.settings, name) for name in names})
 
     def acts_like(self, other: "Problem") -> bool:
-        """Whether a variant of `other` still has its policy."""
-        return self.base_policy is other.base_policy and self.settings.epsilon == other.settings.epsilon
+        """Whether this variant of `other` still has its policy."""
+        same_base = self.base_policy is other.base_policy or np.array_equal(
+            self.base_policy, other.base_policy
+        )
+        return same_base and self.settings.epsilon == other.settings.epsilon
 
     @property
     def summary(self) -> ModelSummary:

@@ -20,6 +20,7 @@ def worth_for_ever(reward: Floats, gamma: float) -> Floats:
     return reward / (1 - gamma) if gamma < 1 else np.where(reward == 0, 0.0, np.nan)
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def true_values(process: Process, gamma: float, restart: Floats | None = None) -> Floats | None:
     """V over all nodes, or None without rewards. NaN where γ = 1 leaves it undefined.
 
@@ -41,7 +42,7 @@ def true_values(process: Process, gamma: float, restart: Floats | None = None) -
         if restart is not None:
             discount_at_restart = discounted_sum(P, end, gamma, gamma * end)
             found += discount_at_restart * (restart @ found) / (1 - restart @ discount_at_restart)
-        if not np.isfinite(found).all():
+        if not np.isfinite(found).all() or np.isinf(values).any():
             raise ConvergenceError("the true values overflow")
         values[process.live[nodes]] = found
     return values

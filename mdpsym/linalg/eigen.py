@@ -76,13 +76,17 @@ class Subspace:
         for form, images in zip(self._forms, self._rows[1:], strict=True):
             form[new, : self.count] = form[: self.count, new] = images[: self.count] @ self._rows[0, new]
 
-    def least(self) -> tuple[float, Any, Any]:
-        """The least ratio, and the two images of the direction that has it."""
+    def least(self) -> tuple[float, Any, Any] | None:
+        """The least ratio, and the two images of the direction that has it.
+
+        None if the second form is zero.
+        """
         above, below = self._forms[:, : self.count, : self.count]
         scale = 1 / np.sqrt(abs(below.diagonal()) + np.finfo(float).tiny)
         sizes, axes = np.linalg.eigh(below * np.outer(scale, scale))
         # Directions that nearly repeat others hold only the rounding of the solves.
-        distinct = sizes > 1e-4
+        if not (distinct := sizes > 1e-4).any():
+            return None
         basis = scale[:, None] * axes[:, distinct] / np.sqrt(sizes[distinct])
         ratio, weights = least_eigenpair(basis.T @ above @ basis)
         weights = basis @ weights

@@ -12,6 +12,7 @@ from mdpsym.limits import require_memory
 SMALL = 300
 # Above SMALL, a matrix with a smaller share of non-zero entries is faster sparse.
 _SPARSE_SHARE = 0.05
+_NARROW_ENOUGH = 2000
 
 
 def is_dense(matrix: Any) -> bool:
@@ -116,3 +117,15 @@ def with_hub(matrix: Matrix, into: Floats, out_of: Floats) -> Matrix:
         return np.block([[matrix, into[:, None]], [out_of, 0]])
     body = sp.hstack([matrix, sp.csr_array(into[:, None])], format="csr")
     return sp.vstack([body, sp.csr_array(np.append(out_of, 0)[None])], format="csr")
+
+
+def narrowed(factor: Floats, rows: Ints) -> Floats:
+    """These rows of X or, if X is far wider than that, a square matrix with the same XXᵀ."""
+    block = 4 * len(rows) + _NARROW_ENOUGH
+    if factor.shape[1] <= block:
+        return factor[rows]
+    # A QR factor keeps the digits that forming XXᵀ would lose, and takes the columns a block at a time.
+    triangle: Any = np.zeros((0, len(rows)))
+    for first in range(0, factor.shape[1], block):
+        triangle = np.linalg.qr(np.vstack([triangle, factor[rows, first : first + block].T]), mode="r")
+    return np.asarray(triangle.T)

@@ -61,6 +61,7 @@ class Alignment:
     min_eigenvalue: float | None = None
     peak_rise: float | None = None
     peak_time: float | None = None
+    rise_from_zero: float | None = None
     worst_cosine: float | None = None
     rho: float | None = None
     kernel_tolerance: float | None = None
@@ -87,6 +88,15 @@ class WitnessSummary:
 class Features:
     stable: bool | None
     least_real_part: float | None
+    margin: float | None
+
+
+@dataclass(frozen=True)
+class Resolution:
+    """The verdict on the same steps with this many bins an axis."""
+
+    bins: int
+    verdict: Verdict
     margin: float | None
 
 
@@ -122,6 +132,8 @@ class Report(ModelDocument):
     alignment: Alignment
     witness: WitnessSummary | None
     features: Features | None
+    # For binned observations: half the bins, the bins in use, and twice as many.
+    resolutions: tuple[Resolution, ...] = ()
     # Python has them at any size. JSON has null above MOST_STATES_IN_JSON.
     vectors: Annotated[Vectors, InJson(Vectors | None)]
     plot_data: PlotData | None = field(default=None, metadata=PYTHON_ONLY, repr=False)

@@ -13,7 +13,7 @@ from mdpsym.linalg.operators import Diagonal
 from mdpsym.progress import decided, working
 from mdpsym.solvers.scaled_form import multi_step_form
 from mdpsym.solvers.table import AngleFigure, TableSolver
-from mdpsym.solvers.whitened import WhitenedCoordinates
+from mdpsym.solvers.whitened import WhitenedCoordinates, states_that_matter
 from mdpsym.theory.angles import Directions, Extreme
 from mdpsym.theory.margin import M, Margin, margin
 from mdpsym.theory.peak import Peak, course
@@ -24,7 +24,6 @@ from mdpsym.tolerances import (
     ENTRY_ERROR,
     EPS,
     EXACT_MARGIN,
-    NEGLIGIBLE_WEIGHT,
     RESOLVED_RATE,
     STANDSTILL,
 )
@@ -73,7 +72,7 @@ class DenseSolver(TableSolver):
 
     def fastest_witness(self, avoid: Floats | None = None) -> Candidate | None:
         working("Finding the fastest witness")
-        rate, error = self.whitened.fastest(self._Se(avoid))
+        rate, error = self.whitened.fastest(self.Se(avoid))
         # Where μ is far below the rate, the eigenvector holds only rounding, which 1/√μ would magnify.
         error = error * (self.weights > RESOLVED_RATE * rate / 2)
         if rate > 2 * RESOLVED_RATE * self.weights.max() and (found := self.evaluate(error)).is_witness:
@@ -83,11 +82,11 @@ class DenseSolver(TableSolver):
 
     def peak(self, avoid: Floats | None = None, *, value_error: bool = False) -> Peak:
         working("Finding the peak rise")
-        peak = (self._whiten(value_error=True) if value_error else self.whitened).peak(self._Se(avoid))
+        peak = (self._whiten(value_error=True) if value_error else self.whitened).peak(self.Se(avoid))
         return replace(peak, start=peak.start * (self.weights * peak.time > STANDSTILL))
 
     def course(self, error: Floats) -> Iterator[Floats]:
-        return course(self.whitened.Z, self.whitened.to_z @ error[self.whitened.states])
+        return course(self.whitened.Z, self.whitened.coordinates(error))
 
     def least_eigenvalue(self, witness: Floats | None) -> float | None:
         S, K = self.S_and_K
@@ -100,8 +99,7 @@ class DenseSolver(TableSolver):
 
     def _whiten(self, value_error: bool) -> WhitenedCoordinates:
         """With `value_error`, ‖z‖² is eᵀDe in place of 2E."""
-        count = np.count_nonzero(self.weights > NEGLIGIBLE_WEIGHT * self.weights.max())
-        states = np.argsort(-self.weights, kind="stable")[:count]
+        states = states_that_matter(self.weights)
         mu, block = self.weights[states], np.ix_(states, states)
         root = np.sqrt(mu)
         # D^(−½) S D^(−½) and the same of K, each from the triangle where the scaling is at most 1.
@@ -112,9 +110,6 @@ class DenseSolver(TableSolver):
         inverse = np.linalg.inv(factor)
         Z = (factor * mu) @ (S + K) @ inverse
         return WhitenedCoordinates(Z, len(self.chain), states, factor * root, inverse / root[:, None])
-
-    def _Se(self, errors: Floats | None) -> Floats | None:
-        return None if errors is None else self.S_and_K[0] @ errors
 
     @cached_property
     def _all_directions(self) -> Directions:

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from functools import cached_property
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from mdpsym.arrays import Floats, Mask
 from mdpsym.chain.weighted import WeightedChain
 from mdpsym.linalg.eigen import gaussian
 from mdpsym.linalg.extended_float import ExtendedFloat
+from mdpsym.linalg.matrices import scale_rows
 from mdpsym.linalg.operators import Diagonal, Operator, has_entries
 from mdpsym.progress import working
 from mdpsym.results.report import Skew
@@ -120,9 +121,22 @@ class TableSolver(Solver):
         """Se and Ke, for x = De (a vector, or columns)."""
         return self.H.T @ x, self.J.T @ x
 
+    def Se(self, errors: Any) -> Any:
+        """Se, for a vector or for columns. No errors give None."""
+        return None if errors is None else scale_rows(self.weights, self.H @ errors)
+
     def error_from(self, x: Floats) -> Floats:
-        """e = D⁻¹x, up to scale."""
-        return (ExtendedFloat.of(x.astype(float)) / self.chain.mu).relative()
+        """e = D⁻¹x, up to scale.
+
+        It is zero in states too rare for floats to hold beside x's largest entry.
+        """
+        mu, x = self.chain.mu, x.astype(float)
+        holdable = (mu / mu[abs(x).argmax()]).floats() > _FLOAT_RANGE
+        return (ExtendedFloat.of(x * holdable) / mu).relative()
+
+    def error_at(self, Se: Floats) -> Floats:
+        """The error with this gradient, up to scale."""
+        return self.error_from(self.solve_H(Se, transposed=True))
 
     def products(self, error: Floats) -> tuple[Floats, Floats, Floats, int, Floats]:
         """The error scaled to a largest entry of +1, Se, Ae, the power of two that those are in units of,
@@ -155,7 +169,7 @@ class TableSolver(Solver):
             if best.value >= 0:
                 return None
             error = np.zeros(len(states))
-            error[states] = part.error_from(part.solve_H(best.Se, transposed=True))
+            error[states] = part.error_at(best.Se)
             if (found := self.evaluate(error)).is_witness:
                 return found
         return None

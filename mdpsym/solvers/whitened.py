@@ -8,13 +8,18 @@ from mdpsym.arrays import Floats, Ints
 from mdpsym.linalg.eigen import complement
 from mdpsym.theory.peak import Peak, peak_rise
 from mdpsym.theory.witness import fastest
+from mdpsym.tolerances import NEGLIGIBLE_WEIGHT
+
+
+def states_that_matter(mu: Floats) -> Ints:
+    """Busiest first. That order keeps the rounding of fast rows out of slow ones."""
+    return np.argsort(-mu, kind="stable")[: np.count_nonzero(mu > NEGLIGIBLE_WEIGHT * mu.max())]
 
 
 @dataclass(frozen=True, eq=False)
 class WhitenedCoordinates:
     Z: Floats
     size: int
-    # The states that matter, busiest first. That order keeps the rounding of fast rows out of slow ones.
     states: Ints
     # z = to_z @ e[states], and e[states] = from_z @ z.
     to_z: Floats
@@ -24,6 +29,9 @@ class WhitenedCoordinates:
         error = np.zeros(self.size)
         error[self.states] = self.from_z @ z
         return error
+
+    def coordinates(self, error: Floats) -> Floats:
+        return self.to_z @ error[self.states]
 
     def fastest(self, avoid_Se: Floats | None) -> tuple[float, Floats]:
         """The largest Ė/E and its error, which is orthogonal to the columns of `avoid_Se`."""

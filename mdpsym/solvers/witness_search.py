@@ -41,9 +41,9 @@ class WitnessSearch:
         level, stride = float(np.log(weights @ weights * max(1, -margin))), np.log(20)
         # Each failure takes a longer stride down, until even the rarest state counts in full.
         while not (found := self._at_level(level, _PROBING_STEPS)):
-            if level < rarest:
+            if level <= rarest:
                 return None
-            level, stride = level - stride, 1.5 * stride
+            level, stride = max(level - stride, rarest), 1.5 * stride
         for _ in range(3):
             near_enough = np.log(_GOOD_LEVELS[0]) <= level - found.log_rate <= np.log(_GOOD_LEVELS[1])
             if near_enough and well_conditioned:
@@ -88,7 +88,9 @@ class WitnessSearch:
 
         ratios = []
         while True:
-            ratio, Ny, error = space.least()
+            if (least := space.least()) is None:
+                return None
+            ratio, Ny, error = least
             ratios.append(ratio)
             if len(ratios) > _POLISH_STEPS or (len(ratios) > 3 and ratio >= 1.1 * ratios[-4]):
                 break

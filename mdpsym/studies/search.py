@@ -8,7 +8,7 @@ import numpy as np
 from mdpsym.analysis.analysis import Analysis
 from mdpsym.analysis.plot_data import plot_data_of, top_states
 from mdpsym.arrays import Floats
-from mdpsym.errors import Note
+from mdpsym.errors import InputError, Note
 from mdpsym.results.search import Search, Witness
 from mdpsym.solvers.sparse_witness import sparse_witness
 from mdpsym.theory.angles import Directions
@@ -75,6 +75,11 @@ OBJECTIVES: dict[str, Callable[[Analysis, Floats | None], _Found | None]] = {
 
 
 def search_of(analysis: Analysis, objective: str, count: int, full: bool) -> Search:
+    if analysis.problem.Phi is not None and objective not in ("rate", "rise"):
+        raise InputError(
+            f"--objective {objective} is for a table, and this learner has a kernel. Give --objective "
+            "rate or rise, or ask about the table with --features none and no --kernel."
+        )
     with analysis.blas_threads():
         assessment, model = analysis.assessment, analysis.problem.model
         verdict, chain = assessment.verdict, assessment.chain
@@ -85,7 +90,9 @@ def search_of(analysis: Analysis, objective: str, count: int, full: bool) -> Sea
             if len(found) < count:
                 notes.insert(0, Note("no-more", _shortfall(len(found), objective)))
         elif verdict == "aligned":
-            message = "No error raises E. --objective value-error may still find a rise of the plain error."
+            message = "No error raises E."
+            if analysis.Theta is None:
+                message += " --objective value-error may still find a rise of the plain error."
             notes.insert(0, Note("aligned", message))
         with_peaks = full or len(chain or ()) <= FULL_REPORT_STATES
         if not with_peaks and any(one.peak_rise is None for one in found):
@@ -118,9 +125,8 @@ def _shortfall(count: int, objective: str) -> str:
         return f"No further witness was found that is independent of {'this one' if count == 1 else 'these'}."
     if objective == "value-error":
         return "No error makes the plain value error rise."
-    return (
-        "E can rise, but this objective finds no witness that stands clear of rounding. Try --objective rate."
-    )
+    advice = "" if objective == "rate" else " Try --objective rate."
+    return f"E can rise, but this objective finds no witness that stands clear of rounding.{advice}"
 
 
 def _described(analysis: Analysis, found: _Found, with_peak: bool) -> Witness:

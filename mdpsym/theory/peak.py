@@ -64,6 +64,11 @@ def peak_rise(Z: Floats, starts: Floats | None = None, longest: float = LONGEST_
     else:
         scanned[longest] = gain(change_over(Z, longest))
     time, height = highest_hill(lambda t: gain(change_over(Z, t)), scanned, 3, _TIME_RESOLUTION)
+    # Under a kernel that leaves some errors alone, E can stay at its peak. The time is then its arrival
+    # there.
+    time = min(
+        (t for t, reached in scanned.items() if t < time / 2 and reached >= (1 - 1e-6) * height), default=time
+    )
     _, z = least_eigenpair(-growth(change_over(Z, time), starts))
     return Peak(1 + height, time, z if starts is None else starts @ z)
 

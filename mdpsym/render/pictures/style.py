@@ -6,7 +6,7 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from mdpsym.render.text import clipped, printable
-from mdpsym.render.views.common import conditions, method_name
+from mdpsym.render.views.common import conditions, learner_name
 from mdpsym.results.document import ModelDocument
 
 # The palette of Okabe and Ito, which stays distinct under the common kinds of colour blindness.
@@ -37,7 +37,7 @@ def panels(
     width = max(columns * size[0], 5)
     figure = Figure((width, rows * size[1] + 0.5), layout="compressed")
     name = clipped(printable(result.model.name or result.model.source), 60)
-    title = f"{name}: {method_name(result.settings)} {printable(conditions(result))}"
+    title = f"{name}: {learner_name(result.settings)} {printable(conditions(result))}"
     figure.suptitle(textwrap.fill(title, int(11 * width)), fontsize=10.5, fontweight="bold")
     return figure, list(figure.subplots(rows, columns, squeeze=False).ravel())
 

@@ -5,17 +5,19 @@ from typing import TYPE_CHECKING
 from mdpsym.errors import counted
 from mdpsym.render.text import clipped, number, times
 from mdpsym.render.view import VERDICT_TONES, Headline, Paragraph, Table, View
-from mdpsym.render.views.common import conditions, method_name, model_row, note_paragraphs, settings_row
+from mdpsym.render.views.common import conditions, learner_name, model_row, note_paragraphs, settings_row
 from mdpsym.render.views.sketches import witness_sketch
 
 if TYPE_CHECKING:
     from mdpsym.results.report import Alignment, Features, Report, Reversibility, Skew
 
 _SHOWN = 3
+# A peak below the first is slight. One below the second cannot be told from no rise at all.
+_SLIGHT, _IMPERCEPTIBLE = 1.05, 1 + 1e-6
 _WHAT_E_IS = "E is the measure of value error that TD lowers on any reversible chain."
 _MEANING = {
-    "can-rise": f"{_WHAT_E_IS} Here some errors make it rise for a while before it falls.",
-    "aligned": f"{_WHAT_E_IS} Here too it falls from every error, though the mean squared error may not.",
+    "can-rise": f"{_WHAT_E_IS} Here some errors make it rise for a while.",
+    "aligned": f"{_WHAT_E_IS} Here too no error makes it rise, though the mean squared error may.",
 }
 _EVIDENCE = {
     "witness": "shown by an error that was re-evaluated",
@@ -23,21 +25,33 @@ _EVIDENCE = {
     "factorization": "proved by eigenvalues",
     "lanczos": "by Lanczos iteration",
 }
+_MONITOR = (
+    "`mdpsym.Monitor` watches your own training, and `mdpsym simulate --learner network` a built-in network."
+)
 
 
 def headline(report: "Report") -> Headline:
-    alignment, method = report.alignment, method_name(report.settings)
-    margin = f"margin {number(alignment.margin)}"
-    rise = "" if alignment.peak_rise is None else f", by up to {times(alignment.peak_rise)}"
+    alignment, learner = report.alignment, learner_name(report.settings)
+    verdict, peak, tone = alignment.verdict, alignment.peak_rise, VERDICT_TONES[alignment.verdict]
+    margin = "no least margin" if alignment.margin is None else f"margin {number(alignment.margin)}"
+    size = ""
+    if verdict == "can-rise" and peak is not None:
+        size = f", at worst {times(peak)}"
+        if peak < _SLIGHT:
+            size = f", but only slightly, at worst by {number(100 * (peak - 1), 2)}%"
+            size, tone = (
+                ", but too little or too slowly to measure" if peak < _IMPERCEPTIBLE else size,
+                "unsure",
+            )
     claim = {
-        "can-rise": f"{method} can raise E ({margin}{rise})",
-        "aligned": f"{method} never raises E (aligned, {margin})",
-        "undecided": f"It is undecided whether {method} can raise E",
-        "indefinite": f"E is indefinite for {method}",
-    }[alignment.verdict]
+        "can-rise": f"{learner} can raise E{size} ({margin}),",
+        "aligned": f"{learner} never raises E (aligned, {margin})",
+        "undecided": f"It is undecided whether {learner} can raise E",
+        "indefinite": f"E is indefinite for {learner}",
+    }[verdict]
     noun = "state-action pair" if report.settings.action_values else "state"
     scope = f"{report.chain.analyzed:,} of {counted(len(report.vectors.states), noun)}"
-    return Headline(f"{claim} {conditions(report)}, on {scope}.", VERDICT_TONES[alignment.verdict])
+    return Headline(f"{claim} {conditions(report)}, on {scope}.", tone)
 
 
 def report_view(report: "Report") -> View:
@@ -48,7 +62,8 @@ def report_view(report: "Report") -> View:
         lead, notes = Paragraph(notes[0].message), notes[1:]
     rows = [
         *_witness_rows(report),
-        *_alignment_rows(report.alignment),
+        *_margin_rows(report),
+        *_network_rows(report),
         *_feature_rows(report.features),
         *_flow_rows(report.reversibility, report.skew),
         model_row(report),
@@ -68,36 +83,72 @@ def report_view(report: "Report") -> View:
 def _witness_rows(report: "Report") -> list[tuple[str, str]]:
     if report.witness is None:
         return []
-    top, alignment = (
-        [s for i, s in enumerate(report.witness.top_states[:_SHOWN]) if not i or s.share > 0.005],
-        report.alignment,
-    )
+    top = [
+        state
+        for rank, state in enumerate(report.witness.top_states[:_SHOWN])
+        if not rank or state.share > 0.005
+    ]
     where = ", ".join(f"{clipped(state.state)} ({state.share:.0%})" for state in top)
     noun = "pair" if report.settings.action_values else "state"
-    peak = "--full finds the peak"
-    if alignment.peak_rise is not None:
-        peak = f"the peak is {times(alignment.peak_rise)}, at t = {number(alignment.peak_time)}"
+    rate = f"Ė/E is up to {number(report.witness.rate)}" if report.witness.rate else "Ė/E is below 1e-300"
     return [
         ("Where", f"the rise comes most from {noun}{'s' * (len(top) > 1)} {where}"),
-        ("How fast", f"Ė/E is up to {number(report.witness.rate)}; {peak} (t = step size × steps)"),
+        ("Worst case", f"{_peak(report.alignment)}; {rate}"),
+        *_from_zero_rows(report.alignment.rise_from_zero),
     ]
 
 
-def _alignment_rows(alignment: "Alignment") -> list[tuple[str, str]]:
-    if alignment.margin is None:
+def _peak(alignment: "Alignment") -> str:
+    if alignment.peak_rise is None:
+        return "--full finds the peak"
+    if alignment.peak_rise < _IMPERCEPTIBLE:
+        return "E stays within a millionth of its start up to t = 1e12"
+    return (
+        f"E peaks at {times(alignment.peak_rise)}, at t = {number(alignment.peak_time)} (step size × steps)"
+    )
+
+
+def _from_zero_rows(rise: float | None) -> list[tuple[str, str]]:
+    if rise is None:
         return []
+    course = "never climbs" if rise < _IMPERCEPTIBLE else f"climbs by {times(rise)} on its way down"
+    return [("From v = 0", f"from the usual first estimate, E {course}")]
+
+
+def _margin_rows(report: "Report") -> list[tuple[str, str]]:
+    alignment, rows = report.alignment, []
     evidence = f"; {_EVIDENCE[alignment.evidence]}" if alignment.evidence else ""
-    rows = [("Margin", f"{number(alignment.margin, 4)} (1 if reversible, below 0 if E can rise){evidence}")]
+    if alignment.margin is not None:
+        rows.append(
+            ("Margin", f"{number(alignment.margin, 4)} (1 if reversible, below 0 if E can rise){evidence}")
+        )
+    elif alignment.verdict == "can-rise":
+        rows.append(("Margin", f"no lower bound under this kernel{evidence}"))
     if alignment.margin_interval:
-        rows.append(
-            ("", "95% interval from the log: {} to {}".format(*map(number, alignment.margin_interval)))
+        low, high = alignment.margin_interval
+        span = "up" if low is None or low == float("-inf") else number(low)
+        rows.append(("", f"95% interval from the sampled steps: {span} to {number(high)}"))
+    if len(report.resolutions) > 1:
+        moves = ", ".join(
+            f"{number(one.margin)} with {one.bins} ({one.verdict})" for one in report.resolutions
         )
-    if alignment.kernel_tolerance and alignment.verdict == "aligned":
-        limit = number(alignment.kernel_tolerance)
-        rows.append(
-            ("Networks", f"E falls too while a network's kernel has a condition number below {limit}")
-        )
+        rows.append(("By bins", f"the margin is {moves}"))
     return rows
+
+
+def _network_rows(report: "Report") -> list[tuple[str, str]]:
+    alignment = report.alignment
+    if alignment.verdict != "aligned":
+        return []
+    if alignment.evidence == "reversible":
+        return [("Networks", "with no skew part, small steps of expected TD lower E through any network")]
+    covers = "this holds for that learner alone"
+    if alignment.kernel_tolerance:
+        covers = (
+            f"this covers kernels of condition number below {number(alignment.kernel_tolerance)}, and real "
+            "networks' are in the thousands"
+        )
+    return [("Networks", f"not covered: {covers}. {_MONITOR}")]
 
 
 def _feature_rows(features: "Features | None") -> list[tuple[str, str]]:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from mdpsym.errors import counted
 from mdpsym.render.text import clipped, number, times
 from mdpsym.render.view import VERDICT_TONES, Headline, Paragraph, Table, View
-from mdpsym.render.views.common import conditions, method_name, model_row, note_paragraphs, settings_row
+from mdpsym.render.views.common import conditions, learner_name, model_row, note_paragraphs, settings_row
 from mdpsym.render.views.sketches import witness_sketch
 
 if TYPE_CHECKING:
@@ -19,7 +19,8 @@ def search_view(search: "Search", saved: Path | None = None) -> View:
     about = Table([model_row(search), settings_row(search.settings)])
     if not search.witnesses:
         headline = Headline(
-            f"No witness {conditions(search)} ({search.verdict}).", VERDICT_TONES[search.verdict]
+            f"No witness for {learner_name(search.settings)} {conditions(search)} ({search.verdict}).",
+            VERDICT_TONES[search.verdict],
         )
         return [headline, Paragraph(search.notes[0].message), about, *note_paragraphs(search.notes[1:])]
     # At the start of a peak rise, E is level but for the search's own tolerance.
@@ -52,7 +53,7 @@ def search_view(search: "Search", saved: Path | None = None) -> View:
 
 
 def _claim(search: "Search") -> str:
-    best, method = search.witnesses[0], method_name(search.settings)
+    best, method = search.witnesses[0], learner_name(search.settings)
     return {
         "rate": f"The fastest witness makes {method} raise E at the rate {number(best.rate)}",
         "rise": f"The worst error makes {method} raise E by {times(best.peak_rise or 1)}",
