@@ -71,11 +71,11 @@ class Reweighting:
 
     def evidence(self, weights: Floats) -> Floats:
         """For each analysed state, how many steps its row of P rests on, in effect."""
-        settings, model, tries = self.system.problem.settings, self.logged.model, self._tries(weights)
-        if settings.action_values:
-            return tries[self.system.chain.states]
-        policy = policies.epsilon_mixed(model, self._policy(tries), settings.epsilon)
-        return 1 / policies.state_sums(model, policy**2 / tries)[self.system.chain.states]
+        problem, states, tries = self.system.problem, self.system.chain.states, self._tries(weights)
+        if problem.settings.action_values:
+            return tries[states]
+        policy = replace(problem, base_policy=self._policy(tries)).policy
+        return 1 / policies.state_sums(problem.model, policy**2 / tries)[states]
 
     def _tries(self, weights: Floats) -> Floats:
         return np.bincount(self.pair, self.counts @ weights, self.shape[0]).astype(float)

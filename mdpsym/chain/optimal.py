@@ -55,12 +55,6 @@ def optimal_actions(model: Model, terminal: Mask, gamma: float) -> Optimum:
     )
 
 
-def first_that_ends(model: Model, terminal: Mask, best: Mask) -> Floats:
-    """The first of each state's best actions, unless that would keep an episode from ending."""
-    heading = Heading(model, terminal, ending_chance(model, terminal) > 0)
-    return heading.mended(policies.first_of(model, best), best)
-
-
 def _improved(decisions: Decisions, advantage: ExtendedFloat, sweeps: int) -> Mask:
     """The best actions after some sweeps. They are taken on the gain over V, so small gains spread too."""
     model, better = decisions.model, advantage.mantissa > 0
@@ -86,9 +80,3 @@ def _require_ends(decisions: Decisions, policy: Floats) -> None:
             f"{model.source}: at γ = 1, state {model.states.listing(endless)} has no finite optimal "
             "value, because its best episode never ends. Give --gamma below 1."
         )
-
-
-def optimal_q(model: Model, terminal: Mask, gamma: float) -> Floats:
-    """Q* − V* for each pair, and never zero for an action that is worse."""
-    found = optimal_actions(model, terminal, gamma)
-    return np.where(found.best, 0, np.minimum(found.advantage, -np.finfo(float).tiny))

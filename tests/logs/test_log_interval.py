@@ -122,7 +122,7 @@ def test_a_long_log_shows_that_S_is_indefinite():
     assert alignment(log_of(corridor(6, 0.2), 20_000, 0), weighting="uniform").verdict == "indefinite"
 
 
-@pytest.mark.parametrize("limit", [200])
+@pytest.mark.parametrize("limit", [15, 200])
 def test_bins_give_the_key_matrix_of_td_on_the_logged_steps(limit):
     """A steady glide is far from Markov in three bins, so only counting the visits gives this A."""
     rng, rows = np.random.default_rng(0), []
