@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from mdpsym.api.analyze import analyze as analyze
     from mdpsym.api.analyze import prepare as prepare
     from mdpsym.api.check import check as check
+    from mdpsym.api.collect import collect as collect
     from mdpsym.api.hunt import hunt as hunt
     from mdpsym.api.models import convert as convert
     from mdpsym.api.models import load as load
@@ -30,6 +31,7 @@ _HOMES = {
     "prepare": "api.analyze",
     "Analysis": "analysis.analysis",
     "check": "api.check",
+    "collect": "api.collect",
     "hunt": "api.hunt",
     "score": "api.score",
     "search": "api.search",

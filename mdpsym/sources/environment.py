@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from mdpsym.errors import InputError, Note
 from mdpsym.formats.values import about
 from mdpsym.model import Model
 from mdpsym.model.log import Log
-from mdpsym.model.mdp import Route
+from mdpsym.model.mdp import Binning, Route
 from mdpsym.options import Options, Source, flag, used
 from mdpsym.progress import decided
 from mdpsym.sources import is_agent, policies, table
@@ -167,17 +168,19 @@ class Environment:
     def _finished(self, model: Model, route: Route, notes: list[Note]) -> Model:
         decided(f"Taking the {route} route to the environment's model")
         name = self.label.removeprefix("gym:") if self.label.startswith("gym:") else None
-        all_notes = self._with_warning(notes)
+        return _described(model, name, route, self._with_warning(notes))
 
-        def described(model: Model) -> Model:
-            if (binning := model.binning) is not None:
-                rebinned = binning.rebinned
-                model = replace(
-                    model, binning=replace(binning, rebinned=lambda bins: described(rebinned(bins)))
-                )
-            return replace(model, name=name, route=route, notes=(*all_notes, *model.notes))
 
-        return described(model)
+def _described(model: Model, name: str | None, route: Route, notes: tuple[Note, ...]) -> Model:
+    """The model with what is known of its environment, at every number of bins."""
+    if (binning := model.binning) is not None:
+        rebinned = partial(_rebinned, binning, name, route, notes)
+        model = replace(model, binning=replace(binning, rebinned=rebinned))
+    return replace(model, name=name, route=route, notes=(*notes, *model.notes))
+
+
+def _rebinned(binning: Binning, name: str | None, route: Route, notes: tuple[Note, ...], bins: int) -> Model:
+    return _described(binning.rebinned(bins), name, route, notes)
 
 
 def _require_coverage(model: Model, options: Options) -> None:

@@ -33,8 +33,11 @@ def is_discrete(space: Any) -> bool:
 
 def as_array(observation: Any) -> Any:
     """A copy of an observation as numbers. Parts are joined in one row, and MiniGrid's is its image."""
+    # The two usual kinds come first, as this runs at every step.
     if type(observation) is int:
         return observation
+    if type(observation) is np.ndarray and observation.dtype.kind in "biuf":
+        return observation.copy()
     if isinstance(observation, Mapping):
         if observation.keys() == {"image", "direction", "mission"}:
             return np.array(observation["image"])
