@@ -16,7 +16,7 @@ from mdpsym.formats.labels import declared, position, require_distinct
 from mdpsym.formats.lines import decimal, uniform_over, whole
 from mdpsym.formats.overlay import Overlay, require_expansion
 from mdpsym.formats.raw import Listed, RawModel
-from mdpsym.formats.validation.rows import ROUNDED
+from mdpsym.formats.validation.rows import ROUNDED, Places
 from mdpsym.formats.values import about, parse_number, quoted
 from mdpsym.limits import require_memory
 from mdpsym.model.names import Names
@@ -41,7 +41,7 @@ def read(file: File, options: Options) -> RawModel:
         except InputError:
             with about("line " + str(text.count("\n", 0, offset) + 1)):
                 raise
-    return parser.draft()
+    return parser.raw_model()
 
 
 def _statements(text: str) -> Iterator[tuple[int, str, str]]:
@@ -145,7 +145,7 @@ class _Parser:
         self.expanded += cells
         require_expansion(self.expanded)
 
-    def draft(self) -> RawModel:
+    def raw_model(self) -> RawModel:
         if "T" not in self.tables:
             raise InputError("it has no `T:` entry. Add the transitions.")
         action, state, target = self.tables["T"].support()
@@ -153,17 +153,22 @@ class _Parser:
         action, state, target, probability = (
             c[probability != 0] for c in (action, state, target, probability)
         )
+        self._require_every_row(action, state)
         listed = Listed(state, action, target, probability, self._rewards(action, state, target))
-        draft = RawModel(listed, self.names["state"], self.names["action"])
-        draft.gamma, draft.start = self.preamble.get("discount"), self.preamble.get("start")
+        raw = RawModel(listed, self.names["state"], self.names["action"])
+        raw.gamma = self.preamble.get("discount")
+        raw.start = self.preamble["start"] if "start" in self.preamble else self._start("start", ["uniform"])
         if "observation" in self.names:
-            draft.notes.append(
-                Note(
-                    "underlying-mdp",
-                    "This is a POMDP; its underlying MDP is analysed.",
-                )
-            )
-        return draft
+            raw.notes.append(Note("underlying-mdp", "This is a POMDP; its underlying MDP is analysed."))
+        return raw
+
+    def _require_every_row(self, action: Ints, state: Ints) -> None:
+        """The format has no unavailable actions. A lost row would pass for one, or for a terminal state."""
+        states, actions = self.names["state"], self.names["action"]
+        given = np.unique(state * len(actions) + action)
+        if len(given) < len(states) * len(actions):
+            lacking = divmod(int(np.count_nonzero(given == np.arange(len(given)))), len(actions))
+            raise InputError(f"{Places(states, actions)(*lacking)}: no `T:` entry gives its row. Add one.")
 
     def _rewards(self, action: Ints, state: Ints, target: Ints) -> Floats | None:
         if (table := self.tables.get("R")) is None:

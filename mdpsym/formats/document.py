@@ -98,7 +98,8 @@ def read_keys(fields: dict[str, Any], options: Options, first: int = 0, is_plain
         raise InputError("it has no `transitions`. Give them as records, a matrix or an array.")
     for key in fields.keys() - {"transitions"}:
         with about(key):
-            fields[key] = as_numpy(frames.by_row(fields[key]))
+            is_listing = key in ("states", "actions", "terminal", "s_indices", "a_indices")
+            fields[key] = as_numpy(fields[key] if is_listing else frames.labelled(fields[key]))
             if key in ("states", "actions"):
                 fields[key] = declared(fields[key], key[:-1], first)
             elif key == "axes":

@@ -38,10 +38,14 @@ def read(file: File, options: Options) -> RawModel:
         require_count("choices", whole(choices[0], "count"), body.choices)
     if body.unfinished:
         raise InputError(f"state {body.state} has no transitions. It may be cut off: export it again.")
-    raw = body.found.as_choices(body.states, body.found.columns()[-1] if body.has_rewards else None)
+    raw = body.found.as_choices(body.states, body.found.columns()[-1] if body.reward_models else None)
     raw.start = uniform_over(body.initial, body.states)
-    if len(models := header.get("reward_models", [])) > 1:
-        raw.notes.append(Note("first-reward-model", f"Used only the first reward model, {models[0]}."))
+    if body.reward_models > 1:
+        # One without a name leaves no word in the header.
+        names = header.get("reward_models", [])
+        first = f", {names[0]}" if len(names) == body.reward_models else ""
+        message = f"Used only the first of {body.reward_models} reward models{first}."
+        raw.notes.append(Note("first-reward-model", message))
     return raw
 
 
@@ -83,7 +87,7 @@ class _Body:
     name: str = ""
     state_reward: float = 0
     action_reward: float = 0
-    has_rewards: bool = False
+    reward_models: int = 0
     # The last state or action has no transition yet.
     unfinished: bool = False
 
@@ -109,7 +113,7 @@ class _Body:
         if rewards and "[" in rewards:
             raise refuse_kind("an interval")
         reward = decimal(rewards.partition(",")[0]) if rewards else 0
-        self.has_rewards |= bool(rewards)
+        self.reward_models = max(self.reward_models, rewards.count(",") + 1 if rewards else 0)
         self.unfinished = True
         if keyword == "action":
             if self.state < 0:

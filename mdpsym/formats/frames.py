@@ -10,7 +10,7 @@ from mdpsym.errors import InputError
 from mdpsym.formats.lists.columns import ColumnsInMemory, cell_text, require_equal_lengths
 from mdpsym.formats.raw import Labelled
 from mdpsym.formats.tables.table import Table, table_of
-from mdpsym.formats.values import as_numpy, quoted
+from mdpsym.formats.values import quoted
 from mdpsym.formats.vocabulary import COLUMNS
 
 
@@ -86,13 +86,20 @@ def as_table(frame: ColumnsInMemory) -> Table:
     return table_of([frame.names, *zip(*(map(cell_text, column) for column in columns), strict=True)])
 
 
+def labelled(data: Any, with_columns: bool = True) -> Any:
+    """A DataFrame or Series as its own array, with its labels. Anything else is returned as it is."""
+    if not hasattr(data, "to_csv"):
+        return data
+    columns = list(map(cell_text, data.columns)) if with_columns and data.ndim == 2 else None
+    return Labelled(data.to_numpy(), list(map(cell_text, data.index)), columns)
+
+
 def by_row(data: Any) -> Any:
-    """A DataFrame of floats as its own array, labelled by its index. Anything else is returned as it is."""
-    if not hasattr(data, "to_csv") or data.ndim != 2 or set(data.dtypes) - {np.dtype(float), np.dtype("f4")}:
-        return data
-    if "state" in COLUMNS.find(data.columns[:100]):
-        return data
-    return Labelled(as_numpy(data), list(map(cell_text, data.index)))
+    """A DataFrame of floats needs no reading as text, which would be slow for a million columns."""
+    is_floats = (
+        hasattr(data, "to_csv") and data.ndim == 2 and all(kind.kind == "f" for kind in set(data.dtypes))
+    )
+    return labelled(data, False) if is_floats and "state" not in COLUMNS.find(data.columns[:100]) else data
 
 
 def _of_pandas(frame: Any) -> ColumnsInMemory:

@@ -23,13 +23,15 @@ _PLAIN_INTEGERS = re.compile(f"(?:(?:{PLAIN_INTEGER.pattern}) )++")
 
 
 def label(value: Any) -> str:
-    """The text of a name, which may be given as a whole number."""
+    """The text of a name, which may be given as a whole number or a tuple."""
     value = value.item() if isinstance(value, np.ndarray | np.generic) and value.size == 1 else value
     if isinstance(value, bytes):
         value = value.decode(errors="replace")
     if isinstance(value, str) and value:
         # JSON can spell half a surrogate pair, which no terminal or file could then be given.
         return value if value.isascii() else normalize("NFC", value.encode(errors="replace").decode())
+    if isinstance(value, tuple):
+        return f"({', '.join(map(label, value))})"
     if type(value) in (int, float) and abs(value) < 1e18 and value == int(value):
         return str(int(value))
     raise InputError(f"{quoted(value)} cannot be a name. Use text or a whole number.")

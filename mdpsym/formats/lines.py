@@ -2,7 +2,7 @@
 
 from array import array
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -83,15 +83,23 @@ class Transitions:
     def as_choices(self, states: int, rewards: Floats | None) -> RawModel:
         """Choices are numbered within each state. Their names serve only if they tell them apart."""
         state, choice, target, probability, _ = self.columns()
-        actions, action = declared(int(choice.max()) + 1, "action"), choice
-        if self.names and all(self.names):
-            names, found = index_labels(self.names, "action")
-            numbered, both, by_name = (
-                count_distinct(state, *key) for key in ([choice], [choice, found], [found])
-            )
-            if numbered == both == by_name:
-                actions, action = names, found
-        return RawModel(Listed(state, action, target, probability, rewards), Names(states), actions)
+        listed = Listed(state, choice, target, probability, rewards)
+        actions = declared(int(choice.max()) + 1, "action")
+        names = self.names
+        if any(names) and not all(names):
+            # A deadlock is given one unnamed loop. It is never chosen, so any name will do.
+            is_deadlock = (np.bincount(state)[state] == 1) & (state == target)
+            spare = next(filter(None, names))
+            names = [name or spare * bool(stuck) for name, stuck in zip(names, is_deadlock, strict=True)]
+        if names and all(names):
+            by_name, found = index_labels(names, "action")
+            if len({count_distinct(state, *key) for key in ([choice], [choice, found], [found])}) == 1:
+                are_numbers = all(name.isdecimal() for name in by_name)
+                actions, listed = (
+                    by_name,
+                    replace(listed, action=found, choice=None if are_numbers else choice),
+                )
+        return RawModel(listed, Names(states), actions)
 
 
 def count_distinct(*columns: Ints) -> int:

@@ -18,6 +18,8 @@ class Listed:
     probability: Floats
     reward: Floats | None = None
     done: Mask | None = None
+    # The action's number within its state, where a model checker gives one beside its name.
+    choice: Ints | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -74,8 +74,11 @@ THIRD = [1 / 3] * 3
             "T: * : * : a 1\nT: 1 uniform\nT : * : 2\n0 1 0",
             [[1, 0, 0], THIRD, [1, 0, 0], THIRD, *[[0, 1, 0]] * 2],
         ),
-        ("T: L uniform T: *:*:* 0.0 T: R\n0 1 0\n0 0 1\n1 0 0", [[0, 1, 0], [0, 0, 1], [1, 0, 0]]),
-        ("start: b\nT: L : a reset", [[0, 1, 0]]),
+        (
+            "T: L uniform T: *:*:* 0.0 T: *\n0 1 0\n0 0 1\n1 0 0",
+            [[0, 1, 0]] * 2 + [[0, 0, 1]] * 2 + [[1, 0, 0]] * 2,
+        ),
+        ("start: b\nT: * : * reset", [[0, 1, 0]] * 6),
     ],
 )
 def test_later_cassandra_entries_overwrite_earlier_ones(entries, rows, tmp_path):

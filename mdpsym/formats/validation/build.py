@@ -99,5 +99,6 @@ def _with_fields(model: Model, raw: RawModel) -> Model:
     model = replace(model, **fields)
     if raw.policy is not None:
         with about("policy"):
-            model = replace(model, policy=to_policy(raw.policy, model))
+            # Options may yet change the start, so every state needs its row.
+            model = replace(model, policy=to_policy(raw.policy, replace(model, start=None)))
     return model

@@ -46,6 +46,8 @@ def from_listed(raw: RawModel, source: str) -> tuple[Model, Floats]:
             model = replace(model, rewards=rewards)
         else:
             model = replace(model, outcome_rewards=split(reward))
+    if listed.choice is not None:
+        model = replace(model, pair_choice=listed.choice[chosen[run_starts(row)]])
     if raw.logged:
         visits = np.bincount(model.pair_state, sums)
         steps = Experience(listed.state, listed.next, pair, done, raw.episode)

@@ -1,20 +1,24 @@
 """Data with an entry for each (state, action) pair: policies and Q-tables."""
 
-from collections.abc import Mapping
+import shlex
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from mdpsym.arrays import Floats, Ints, Mask
 from mdpsym.errors import InputError
-from mdpsym.formats.labels import label, position
+from mdpsym.formats.labels import position
 from mdpsym.formats.raw import Labelled
+from mdpsym.formats.readings import Reading, only_reading
 from mdpsym.formats.spelling import match_labels
-from mdpsym.formats.validation.per_state import is_single
-from mdpsym.formats.validation.rows import EXACT, ROUNDED, Places, improper, pair_place
+from mdpsym.formats.validation.per_state import as_labelled, is_single
+from mdpsym.formats.validation.rows import EXACT, ROUNDED, Places, improper, pair_place, sum_to_one
 from mdpsym.formats.values import about, floats, number, shape_text
-from mdpsym.model.mdp import Model
-from mdpsym.model.policies import uniform
+from mdpsym.linalg.graph import Graph
+from mdpsym.model import Model, Names, policies
 
 # A table's entries one by one: state, action and value.
 Entries = tuple[Ints, Ints, Floats]
@@ -26,7 +30,35 @@ def to_policy(value: Any, model: Model) -> Floats:
     A state where the choice cannot matter needs no valid row, and gets the uniform one.
     """
     if isinstance(value, str) and value == "uniform":
-        return uniform(model)
+        return policies.uniform(model)
+    return _by_choice_or_action(_policy, value, model)
+
+
+def to_q_table(value: Any, model: Model) -> Floats:
+    """[pair]. Entries for unavailable actions are ignored."""
+    return _by_choice_or_action(_q_table, value, model)
+
+
+def by_pair(value: Any, model: Model) -> Floats:
+    """[pair], from [state][action] or a mapping, with NaN where it has no entry."""
+    state, action, worth = _entries(value, model, choices=False)
+    pair = _pairs(model, state, action)
+    values = np.full(len(model.pair_state), np.nan)
+    values[pair[pair >= 0]] = worth[pair >= 0]
+    return values
+
+
+def _by_choice_or_action(convert: Callable[[Any, Model], Floats], value: Any, model: Model) -> Floats:
+    """PRISM and Storm number the choices of each state, so for their models a number is a choice's."""
+    labels = value.columns if isinstance(value, Labelled) else None
+    if model.pair_choice is None or any(model.actions.find(label) is not None for label in labels or ()):
+        return convert(value, model)
+    numbered = replace(model, actions=Names(int(model.pair_choice.max()) + 1), pair_action=model.pair_choice)
+    by_choice = Reading(partial(convert, value, numbered), "")
+    return only_reading([Reading(partial(convert, value, model), "", rank=1), by_choice])
+
+
+def _policy(value: Any, model: Model) -> Floats:
     state, action, chance = _entries(value, model, choices=True)
     chance = np.nan_to_num(chance, nan=0, posinf=np.inf) if isinstance(value, Labelled) else chance
     pair = _pairs(model, state, action)
@@ -35,32 +67,61 @@ def to_policy(value: Any, model: Model) -> Floats:
     policy = np.zeros(len(model.pair_state))
     usable = proper & (pair >= 0)
     policy[pair[usable]] = chance[usable]
-    sums = np.bincount(model.pair_state, policy, minlength=len(model.states))
-    invalid = abs(sums - 1) > ROUNDED + EXACT
+    sums = policies.state_sums(model, policy)
+    sums_wanted = 100 if sum_to_one(sums / 100) else 1
+    invalid = abs(sums / sums_wanted - 1) > ROUNDED + EXACT
     invalid[state[faulty]] = True
-    if invalid.any():
-        for at in np.flatnonzero(invalid & choosing_states(model))[:1]:
-            for entry in np.flatnonzero(faulty & (state == at))[:1]:
-                fault = improper(chance[[entry]]) or (0, "it is not available there. Give it no weight.")
-                raise InputError(f"{Places(model.states, model.actions)(at, action[entry])}: {fault[1]}")
-            raise InputError(
-                f"state {model.states[int(at)]}: the probabilities of its actions sum to {sums[at]:.6g}, "
-                "not 1. Correct them; action values go to --q-table."
-            )
+    if (wrong := _mattering(model, invalid)).any():
+        at = int(np.argmax(wrong))
+        for entry in np.flatnonzero(faulty & (state == at))[:1]:
+            fault = improper(chance[[entry]]) or (0, "it is not available there. Give it no weight.")
+            raise InputError(f"{Places(model.states, model.actions)(at, action[entry])}: {fault[1]}")
+        remedy = (
+            "Correct them; action values go to --q-table." if sums[wrong].any() else _if_ends(model, wrong)
+        )
+        raise InputError(
+            f"state {model.states[at]}: the probabilities of its actions sum to {sums[at]:.6g}, not 1. "
+            + remedy
+        )
     sums[invalid | (abs(sums - 1) <= EXACT)] = 1
-    return np.where(invalid[model.pair_state], uniform(model), policy / sums[model.pair_state])
+    return np.where(invalid[model.pair_state], policies.uniform(model), policy / sums[model.pair_state])
 
 
-def to_q_table(value: Any, model: Model) -> Floats:
-    """[pair]. Entries for unavailable actions are ignored."""
-    state, action, worth = _entries(value, model, choices=False)
-    pair = _pairs(model, state, action)
-    values = np.full(len(model.pair_state), np.nan)
-    values[pair[pair >= 0]] = worth[pair >= 0]
-    if (unknown := ~np.isfinite(values)).any():
-        for at in np.flatnonzero(unknown & choosing_states(model)[model.pair_state])[:1]:
-            raise InputError(f"{pair_place(model, at)}: the value is missing or not finite. Give a number.")
-    return np.where(unknown, 0, values)
+def _q_table(value: Any, model: Model) -> Floats:
+    values = by_pair(value, model)
+    unknown = ~np.isfinite(values)
+    wrong = _mattering(model, policies.state_sums(model, unknown) > 0)
+    for at in np.flatnonzero(unknown & wrong[model.pair_state])[:1]:
+        raise InputError(f"{pair_place(model, at)}: the value is missing or not finite. Give a number.")
+    values = np.where(unknown, 0, values)
+    sums = policies.state_sums(model, values)
+    # Zeros and ones are the same policy either way.
+    is_mixed = values.min() >= 0 and (values % 1).any() and sum_to_one(sums)
+    if is_mixed and not _mattering(model, sums == 0).any():
+        raise InputError(
+            "its rows sum to 1, as a policy's do. Give it to --policy in place of --q-table. If they are "
+            "action values after all, add 1 to each, which changes no choice."
+        )
+    return values
+
+
+def _if_ends(model: Model, empty: Mask) -> str:
+    """The remedy for states without a policy. --terminal replaces the terminal states, so it lists all."""
+    ends = np.flatnonzero(empty | ~choosing_states(model))
+    names = shlex.quote(",".join(model.states[int(at)] for at in ends)) if len(ends) <= 20 else "STATES"
+    return f"Give each state an action, or use --terminal {names} if episodes end there."
+
+
+def _mattering(model: Model, among: Mask) -> Mask:
+    """Which of these states have a choice, and can be reached from the start or from a weighted state."""
+    if not among.any():
+        return among
+    choosing = choosing_states(model)
+    if model.start is None or not (among & choosing).any():
+        return among & choosing
+    first = model.start > 0 if model.weights is None else (model.start > 0) | (model.weights > 0)
+    graph = Graph.of(policies.choices(model, 1.0 * choosing[model.pair_state]) @ model.moves)
+    return among & choosing & graph.reached_from(first)
 
 
 def choosing_states(model: Model) -> Mask:
@@ -76,15 +137,14 @@ def _pairs(model: Model, state: Ints, action: Ints) -> Ints:
     keys, wanted = (
         s * len(model.actions) + a for s, a in ((model.pair_state, model.pair_action), (state, action))
     )
-    found = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
+    order = np.argsort(keys, kind="stable")
+    found = order[np.minimum(np.searchsorted(keys[order], wanted), len(keys) - 1)]
     return np.where(keys[found] == wanted, found, -1)
 
 
 def _entries(value: Any, model: Model, choices: bool) -> Entries:
     """With `choices`, a state may have one action in place of a row."""
-    if isinstance(value, Mapping):
-        value = Labelled(list(value.values()), [label(key) for key in value])
-    table = value if isinstance(value, Labelled) else Labelled(value)
+    table = as_labelled(value)
     rows = table.values
     if isinstance(rows, list | tuple) and not all(isinstance(row, list | tuple) for row in rows):
         return _row_by_row(rows, match_labels(table.rows, len(rows), model.states, "state"), model, choices)
@@ -107,16 +167,16 @@ def _entries(value: Any, model: Model, choices: bool) -> Entries:
 
 def _row_by_row(rows: Any, states: Ints, model: Model, choices: bool) -> Entries:
     entries: list[tuple[int, int, float]] = []
-    choosing = None
+    refusals: dict[int, InputError] = {}
     for state, row in zip(states.tolist(), rows, strict=True):
         try:
             entries.extend((state, *entry) for entry in _row(row, model, choices))
-        except InputError:
-            # Solvers put -1, null or anything else where there is nothing to choose.
-            choosing = choosing_states(model) if choosing is None else choosing
-            if choosing[state]:
-                with about(f"state {model.states[state]}"):
-                    raise
+        except InputError as refusal:
+            refusals[state] = refusal
+    # Solvers put -1, null or anything else where there is nothing to choose.
+    for state in np.flatnonzero(_mattering(model, np.isin(np.arange(len(model.states)), list(refusals))))[:1]:
+        with about(f"state {model.states[int(state)]}"):
+            raise refusals[int(state)]
     table = np.array(entries, dtype=float).reshape(-1, 3)
     return table[:, 0].astype(np.int64), table[:, 1].astype(np.int64), table[:, 2]
 

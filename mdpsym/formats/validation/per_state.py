@@ -20,20 +20,24 @@ def is_single(value: Any) -> bool:
     return np.isscalar(value) or getattr(value, "ndim", None) == 0
 
 
+def as_labelled(value: Any) -> Labelled:
+    """A mapping's keys label its rows. An array or a list has no labels."""
+    if isinstance(value, Mapping):
+        return Labelled(list(value.values()), list(map(label, value)))
+    return value if isinstance(value, Labelled) else Labelled(value)
+
+
 def by_state(value: Any, states: Names, missing: float = np.nan) -> Floats:
     """[state][column] from an array, a mapping or a labelled table. Gaps are filled with `missing`."""
-    if isinstance(value, Mapping):
-        value = Labelled(list(value.values()), [label(key) for key in value])
-    table, labels = (
-        (floats(value.values), value.rows) if isinstance(value, Labelled) else (floats(value), None)
-    )
+    given = as_labelled(value)
+    table, labels = floats(given.values), given.rows
     table = states.gathered(table, 0) if table.ndim == 3 else table
     if table.ndim not in (1, 2) or not table.size:
         raise InputError(f"its shape is {shape_text(table.shape)}. Give an entry or a row for each state.")
     table = table.reshape(len(table), -1)
     rows = match_labels(labels, len(table), states, states.noun)
     is_in_order = len(rows) == len(states) and (np.diff(rows) > 0).all()
-    if not isinstance(value, Labelled) or (is_in_order and np.isnan(missing)):
+    if not isinstance(value, Mapping | Labelled) or (is_in_order and np.isnan(missing)):
         return table
     require_memory(8 * len(states) * table.shape[1], "The table")
     result = np.full((len(states), table.shape[1]), missing, dtype=float)
@@ -59,9 +63,7 @@ def _require_finite(table: Any, states: Names) -> None:
 
 def to_observations(value: Any, states: Names) -> Any:
     """[state][…], in any shape and in their own type of number."""
-    if isinstance(value, Mapping):
-        value = Labelled(list(value.values()), [label(key) for key in value])
-    table = value if isinstance(value, Labelled) else Labelled(value)
+    table = as_labelled(value)
     array = numeric(table.values)
     if not array.ndim or not array.size:
         raise InputError(f"its shape is {shape_text(array.shape)}. Give an observation for each state.")
@@ -73,7 +75,7 @@ def to_observations(value: Any, states: Names) -> Any:
 
 def to_kernel(value: Any, states: Names) -> Floats:
     """[state][state]. Where only one axis has labels, the other is in the same order."""
-    table = value if isinstance(value, Labelled) else Labelled(value)
+    table = as_labelled(value)
     kernel = floats(table.values)
     if kernel.ndim != 2 or len(kernel) != kernel.shape[1]:
         wanted = shape_text((len(states),) * 2)

@@ -49,13 +49,24 @@ def from_array(raw: RawModel, array: Any, order: str, source: str, options: Opti
 
 
 def is_successor_table(array: Any, first: int, options: Options) -> bool:
+    """Whether integers are next states. A policy or a table of counts has small integers too."""
     if options.get("input_format") == "successors":
         return True
     if sp.issparse(array) or array.ndim != 2 or array.dtype.kind not in "iu" or not array.size:
         return False
-    if options.get("axes") or options.get("normalize") or options.get("substochastic"):
+    if options.get("axes") or options.get("substochastic") or not _are_states(array, first).all():
         return False
-    return bool((array.shape[0] != array.shape[1] or array.min() == -1) and _are_states(array, first).all())
+    states, actions = array.shape
+    # No policy or counts hold −1. Nor do they name every state with more actions than states, unless one-hot.
+    is_wide = 1 < states < actions and len(np.unique(array)) == states and np.ptp(array.sum(axis=1)) > 0
+    if array.min() == -1 or (is_wide and not options.get("normalize")):
+        return True
+    if states != actions:
+        raise InputError(
+            f"its shape is {shape_text(array.shape)}, which is not square. Use --input-format successors if "
+            "its integers are next states, [state][action]. A policy or a table of counts is no model."
+        )
+    return False
 
 
 def from_successors(raw: RawModel, array: Any) -> RawModel:
