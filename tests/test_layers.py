@@ -1,6 +1,7 @@
 """A module imports only from its own layer and those below it."""
 
 import ast
+import re
 from pathlib import Path
 
 import mdpsym
@@ -44,3 +45,21 @@ def test_imports_point_downwards():
         if DEPTH[part] < DEPTH[path.relative_to(ROOT).parts[0].removesuffix(".py")]
     ]
     assert not upward
+
+
+def test_no_formula_asks_about_size_density_or_precision():
+    asking = r"is_dense|issparse|has_entries|to_sparse|to_dense|float32|single_precision|SMALL|_STATES|\.nnz"
+    compared = r"(len\([^()]*\)|\.size|\.shape\[\d\]) *[<>]=? *[\d_]{2,}"
+    formulas = sorted((ROOT / "theory").glob("*.py"))
+    assert {"key_matrix", "error", "margin", "witness", "peak"} <= {path.stem for path in formulas}
+    assert not [path.name for path in formulas if re.search(f"{asking}|{compared}", path.read_text("utf-8"))]
+
+
+def test_one_file_chooses_the_solver():
+    makers = [
+        path.relative_to(ROOT).as_posix()
+        for path in ROOT.rglob("*.py")
+        if re.search(r"import (Iterative|LargeDense|Trace)Solver", text := path.read_text("utf-8"))
+        and "(IterativeSolver)" not in text
+    ]
+    assert makers == ["solvers/choice.py"]

@@ -81,8 +81,13 @@ def test_a_class_that_is_entered_with_chance_1e_minus_400():
     assert log10_mu[2:] + np.log10(2) == approx([0, 0, -400, -400], abs=1e-10)
 
 
-def test_an_absorbing_state_keeps_the_mass_when_it_is_not_terminal():
-    assert mdpsym.stationary_distribution([[0.5, 0.5], [0, 1]], terminal="none") == approx([0, 1])
+def test_mu_is_stationary_unless_endings_are_declared():
+    P = [[0.5, 0.5], [0, 1]]
+    assert mdpsym.stationary_distribution(P) == approx([0, 1])
+    assert mdpsym.stationary_distribution(P, terminal=[1]) == approx([1, 0])
+    assert mdpsym.stationary_distribution([[0, 0.5], [0, 0.5]], substochastic=True, start=0) == approx(
+        [0.5, 0.5]
+    )
 
 
 def test_a_solver_that_fails_gives_no_verdict(monkeypatch):
