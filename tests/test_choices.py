@@ -86,14 +86,19 @@ def test_a_pass_does_not_rest_on_the_first_of_tied_actions():
 
 
 def test_a_pass_does_not_rest_on_the_order_of_the_actions():
-    """Both named rules are aligned here, but listing the long corridor first would not be."""
-    lengths = [1, 1, 4, 1, 1, 1]
-    assert Oracle(np.eye(5, k=1), 0.99, np.eye(5)[-1], np.eye(5)[0]).margin < 0
-    assert [outcome(forked(lengths), policy="optimal", ties=rule) for rule in ("first", "split")] == [
-        "aligned"
-    ] * 2
-    assert outcome(forked(lengths), policy="optimal") == "ties-decide"
-    assert outcome(forked([1, 2, 3]), policy="optimal") == "aligned"
+    """In each state, leaving ties with walking on.
+
+    Both named rules are aligned, but always walking is not.
+    """
+    steps = [
+        step(s, action, s + 1, reward=0, done=action == "leave" or s == 9)
+        for s in range(10)
+        for action in ("leave", "walk")
+    ]
+    model, reversed_model = ({"transitions": listed, "start": 0} for listed in (steps, steps[::-1]))
+    assert [outcome(model, policy="optimal", ties=rule) for rule in ("first", "split")] == ["aligned"] * 2
+    assert [outcome(one, policy="optimal") for one in (model, reversed_model)] == ["ties-decide", "can-rise"]
+    assert outcome(forked([1, 1]), policy="optimal") == "aligned"
 
 
 def test_ties_in_a_q_table_count_too():

@@ -17,12 +17,12 @@ from mdpsym.progress import working
 from mdpsym.results.document import Verdict
 from mdpsym.results.report import Alignment, Reversibility
 from mdpsym.solvers.choice import SolverChoice
+from mdpsym.solvers.flows import reversibility_of
 from mdpsym.solvers.interface import Solver
 from mdpsym.solvers.kernel import KernelSolver
 from mdpsym.solvers.table import TableSolver
 from mdpsym.theory.kernel import Kernel
 from mdpsym.theory.key_matrix import Method, key_matrix
-from mdpsym.theory.reversibility import reversibility_of
 from mdpsym.tolerances import EXACT_MARGIN, REVERSIBLE, REVERSIBLE_IN_SINGLE_PRECISION, ROUNDED_BALANCE
 
 # Many methods share one chain, and its flows are measured once.

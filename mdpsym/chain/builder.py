@@ -71,11 +71,16 @@ class ChainBuilder:
         live, seen = self.target.live, self.reached(self.target, self.start)
         analysed = 0 if chain is None else len(chain)
         transient = 0 if chain is None else int((seen & (chain.spread(1)[live] == 0)).sum())
-        unreachable = len(live) - (int(seen.sum()) if chain is None else analysed + transient)
-        classes, period = (chain.classes, chain.period) if chain else (None, None)
-        return ChainSummary(
-            analysed, len(self.target.names) - len(live), unreachable, transient, classes, period
+        # A sampled environment keeps the states that it never saw. They have no action, but are no ends.
+        ends, steps = self.terminal, self.model.experience
+        if steps is not None and self.target.names is self.model.states:
+            ends = ends & np.isin(np.arange(len(ends)), np.append(steps.state, steps.next))
+        terminal = len(self.target.names) - len(live) - int((self.terminal & ~ends).sum())
+        unreachable = (
+            len(self.target.names) - terminal - (int(seen.sum()) if chain is None else analysed + transient)
         )
+        classes, period = (chain.classes, chain.period) if chain else (None, None)
+        return ChainSummary(analysed, terminal, unreachable, transient, classes, period)
 
     @property
     def depends_on_start(self) -> bool:
