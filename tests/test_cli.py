@@ -161,6 +161,13 @@ def test_convert_writes_the_model_with_the_options_applied(run, tmp_path):
     assert report.matrices["A"] == approx((np.eye(10) - 0.9 * np.eye(10, k=1)) / 10)
 
 
+@pytest.mark.parametrize("command", [["analyze"], ["check", "--isolated", "--jobs", "1"]])
+def test_what_an_environment_prints_stays_out_of_the_json(run, tmp_path, command):
+    (tmp_path / "noisy.py").write_text("print('a banner')")
+    done = run(*command, "gym:noisy:FrozenLake-v1", "--json")
+    assert strict_json(done.stdout)["schema_version"] == 1 and "a banner" in done.stderr
+
+
 def test_wildcards_reach_the_command_as_typed(monkeypatch):
     asked = {}
     monkeypatch.setattr("mdpsym.cli.run_process", lambda app: app())

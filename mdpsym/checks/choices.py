@@ -4,17 +4,17 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, fields
 from os import PathLike, fspath
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, cast, get_args
 
 from mdpsym.errors import InputError
-from mdpsym.options import Options, check_options, require_number
+from mdpsym.options import Options, Weighting, check_options, require_number
 
 # The options that can name a file, and the words that mean something else there.
 FILE_OPTIONS = {
     "policy": ("uniform", "optimal"),
     "q_table": (),
     "start": ("uniform",),
-    "weighting": ("stationary", "discounted", "uniform"),
+    "weighting": get_args(Weighting),
     "behavior": ("uniform",),
     "features": ("none",),
     "kernel": (),

@@ -73,5 +73,7 @@ def _start(lifeline: Connection, alone: bool) -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=end_with_parent, daemon=True).start()
+    # Whatever an environment prints must stay out of the parent's output.
+    sys.stdout = sys.stderr
     if not alone:
         os.environ.update(dict.fromkeys(_BLAS_THREADS, "1"))

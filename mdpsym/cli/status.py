@@ -5,6 +5,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from contextvars import copy_context
 from typing import Any, TypeVar
 
@@ -43,11 +44,13 @@ def watched(work: Callable[[], Result], verbose: bool = False) -> Result:
     logger.addHandler(listener)
     logger.setLevel(logging.DEBUG)
     try:
-        threading.Thread(target=copy_context().run, args=(run,), daemon=True).start()
-        if not finished.wait(_QUIET_SECONDS) and sys.stderr.isatty():
-            _show_progress(listener, finished)
-        while not finished.wait(0.2):
-            pass
+        # Whatever an environment prints must stay out of the JSON.
+        with redirect_stdout(sys.stderr):
+            threading.Thread(target=copy_context().run, args=(run,), daemon=True).start()
+            if not finished.wait(_QUIET_SECONDS) and sys.stderr.isatty():
+                _show_progress(listener, finished)
+            while not finished.wait(0.2):
+                pass
     finally:
         logger.removeHandler(listener)
         logger.setLevel(logging.NOTSET)

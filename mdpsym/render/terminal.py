@@ -14,15 +14,26 @@ _WIDEST = 100
 
 
 def show(view: View) -> None:
+    """Print the view, in colour if stdout is a terminal."""
     console = Console(highlight=False)
     console.width = min(console.width, _WIDEST) if console.is_terminal else _WIDEST
-    # Captured, because Rich would end the process with exit code 1 on a closed pipe.
+    # Rich itself would end the process with exit code 1 on a closed pipe.
+    sys.stdout.write(_rendered(console, view))
+
+
+def plain_text(view: View) -> str:
+    """The view without colour, as `str` gives it."""
+    console = Console(highlight=False, color_system=None, width=_WIDEST, force_jupyter=False)
+    return _rendered(console, view).rstrip("\n")
+
+
+def _rendered(console: Console, view: View) -> str:
     with console.capture() as captured:
         for before, block in zip([None, *view], view, strict=False):
             if before and not (isinstance(before, Headline | Paragraph) and isinstance(block, Paragraph)):
                 console.print()
             _print(console, block)
-    sys.stdout.write("".join(line.rstrip() + "\n" for line in captured.get().splitlines()))
+    return "".join(line.rstrip() + "\n" for line in captured.get().splitlines())
 
 
 def _print(console: Console, block: Headline | Paragraph | Table | Sketch) -> None:
