@@ -73,6 +73,8 @@ class Model:
     outcome_rewards: tuple[Matrix, Sparse] | None = None
     # [pair]: the chance of the action in its state.
     policy: Floats | None = None
+    # [pair]: `policy` had ties been split, where it took the first of tied actions unasked. Never saved.
+    split_policy: Floats | None = None
     # [pair]: the action's number within its state, where a model checker gives one beside its name.
     pair_choice: Ints | None = None
     # [state], summing to 1.

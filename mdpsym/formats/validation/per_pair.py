@@ -120,7 +120,7 @@ def _mattering(model: Model, among: Mask) -> Mask:
     if model.start is None or not (among & choosing).any():
         return among & choosing
     first = model.start > 0 if model.weights is None else (model.start > 0) | (model.weights > 0)
-    graph = Graph.of(policies.choices(model, 1.0 * choosing[model.pair_state]) @ model.moves)
+    graph = Graph.of(policies.choices(model, choosing[model.pair_state].astype(float)) @ model.moves)
     return among & choosing & graph.reached_from(first)
 
 
