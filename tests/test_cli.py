@@ -31,7 +31,7 @@ def test_the_first_line_is_the_answer(run):
     done = run("analyze", "gym:CliffWalking-v1", "--policy", "optimal", "--epsilon", "0.1")
     first, *rest = done.stdout.splitlines()
     assert (done.returncode, done.stderr) == (0, "")
-    for words in ("TD can raise E", "−2.48", "1.60x", "optimal", "γ = 0.99", "37 of 48"):
+    for words in ("TD with a table can raise E", "−2.48", "1.60x", "optimal", "γ = 0.99", "37 of 48"):
         assert words in first
     assert len(rest) < 24 and max(map(len, rest)) <= 100 and "sweep" in rest[-1]
 
@@ -161,11 +161,9 @@ def test_convert_writes_the_model_with_the_options_applied(run, tmp_path):
     assert report.matrices["A"] == approx((np.eye(10) - 0.9 * np.eye(10, k=1)) / 10)
 
 
-@pytest.mark.parametrize("command", [["analyze"], ["check", "--isolated", "--jobs", "1"]])
-def test_what_an_environment_prints_stays_out_of_the_json(run, tmp_path, command):
-    (tmp_path / "noisy.py").write_text("print('a banner')")
-    done = run(*command, "gym:noisy:FrozenLake-v1", "--json")
-    assert strict_json(done.stdout)["schema_version"] == 1 and "a banner" in done.stderr
+def test_what_an_environment_prints_stays_out_of_stdout(capsys):
+    watched(lambda: print("a banner"))
+    assert capsys.readouterr() == ("", "a banner\n")
 
 
 def test_wildcards_reach_the_command_as_typed(monkeypatch):

@@ -3,7 +3,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from check_helpers import MARGINS, cli, corridor, project, rules, statuses, write  # noqa: F401
+from check_helpers import MARGINS, RISE_OF_10, cli, corridor, project, rules, statuses, write  # noqa: F401
 
 from mdpsym import check
 
@@ -69,6 +69,83 @@ def test_one_made_in_a_subfolder_serves_the_whole_project(monkeypatch):
     cli("long.json", "--output", "../base.json")
     monkeypatch.chdir("..")
     assert check("m", baseline="base.json")
+
+
+def two_rises(busy_length):
+    """A rarely entered corridor sets the margin, and a busy one the peak."""
+    rare, busy = corridor(30, gamma=0.99), corridor(busy_length, [f"b{i}" for i in range(busy_length)])
+    return {"transitions": rare["transitions"] + busy["transitions"], "start": {"s0": 1e-14, "b0": 1}}
+
+
+@pytest.mark.parametrize("how", [("--output", "base.json"), ("--baseline", "base.json", "--update-baseline")])
+def test_a_higher_peak_fails_though_the_margin_stays(how):
+    cli(write("a.json", two_rises(5)), *how)
+    assert check("a.json", baseline="base.json", reports=False)
+    (finding,) = (
+        check(write("a.json", two_rises(10)), baseline="base.json", reports=False).results[0].findings
+    )
+    assert (finding.rule, finding.value) == ("baseline", pytest.approx(RISE_OF_10, abs=1e-3))
+    assert "0 added, 1 worse" in update("a.json").notes[0].message
+    assert check("a.json", baseline="base.json")
+    assert [note.code for note in check(write("a.json", two_rises(5)), baseline="base.json").notes] == [
+        "baseline-slack"
+    ]
+
+
+def note_codes(result):
+    return {note.code for one in result.results for note in one.notes}
+
+
+def test_a_large_model_has_its_peak_stored_on_request(monkeypatch):
+    monkeypatch.setattr("mdpsym.checks.rules._STORED_PEAK_STATES", 5)
+    for limit, is_stored in ((None, False), (2, True), (None, True)):
+        check("sample:corridor", baseline="base.json", update_baseline=True, max_rise=limit, reports=False)
+        assert (
+            "baseline-no-peak" not in note_codes(check("sample:corridor", baseline="base.json"))
+        ) == is_stored
+
+
+@pytest.fixture(params=["baseline.json", "report.json"])
+def released(request):
+    """Three corridors, and what version 0.1.0 wrote for them with --update-baseline and with --json."""
+    shutil.copytree(Path(__file__).with_name("released"), ".", dirs_exist_ok=True)
+    return shutil.copy(request.param, "base.json")
+
+
+def test_a_released_baseline_still_works(released):
+    assert check("models", baseline=released, features="none")
+    write("models/long.json", corridor(11))
+    write("models/short.json", corridor(5))
+    result = check("models", baseline=released, features="none")
+    assert list(statuses(result).values()) == ["pass", "fail", "fail"]
+
+
+def test_an_update_adds_the_peaks_that_a_released_baseline_lacks(released):
+    lacks = "peak_rise" not in Path(released).read_text()
+    assert ("baseline-no-peak" in note_codes(check("models/long.json", baseline=released))) == lacks
+    assert "0 added, 0 worse, 0 better, 0 removed" in update("models/long.json").notes[0].message
+    entry = json.loads(Path(released).read_text())["results"][1]
+    assert entry["report"]["alignment"]["peak_rise"] == pytest.approx(RISE_OF_10, abs=1e-3)
+
+
+def test_a_tables_entry_excuses_no_rise_through_features(released):
+    (finding,) = check("models/features.json", baseline=released).results[0].findings
+    assert "--update-baseline" in finding.message and "--features none" in finding.message
+    update("models")
+    assert check("models", baseline=released)
+
+
+def test_a_kernel_whose_margin_is_unbounded_is_held_to_its_peak():
+    model = write("a.json", corridor(4))
+
+    def with_features(slope, **more):
+        return check(model, features=[[1 + slope * i] for i in range(4)], baseline="base.json", **more)
+
+    peaks = {s: with_features(s, update_baseline=True).results[0].alignment.peak_rise for s in (0.5, 3)}
+    assert stored() == {"a.json": None}
+    milder, worse = sorted(peaks, key=peaks.get)
+    with_features(milder, update_baseline=True)
+    assert with_features(milder) and rules(with_features(worse)) == ["baseline"]
 
 
 def test_the_first_format_stays_readable():

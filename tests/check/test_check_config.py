@@ -61,6 +61,31 @@ def test_a_switch_can_be_turned_off():
     assert cli("--config", "ci/rules.toml", "--no-require-reversible").exit_code == 0
 
 
+def test_every_kind_of_model_option_reaches_the_analysis():
+    write(
+        "project/pyproject.toml",
+        """
+        [tool.mdpsym]
+        paths = [".", "gym:CartPole-v1"]
+        rollout = 300
+        per-path."cut.json" = { time-limit = 4, features = "none" }
+        per-path."kernel.json" = { kernel = "theta.json", time-limit = "none" }
+        per-path."log.csv" = { columns = { state = "here", next = "there" } }
+        per-path."gym:*" = { bins = 2 }
+        """,
+    )
+    write("project/cut.json", corridor(4, features=[[1], [2], [3], [4]]))
+    write("project/kernel.json", corridor(2, time_limit=1))
+    write("project/theta.json", [[2, 0], [0, 1]])
+    write("project/log.csv", "there,here\n" + "b,a\na,b\n" * 20)
+    result = check(config="project/pyproject.toml")
+    pole, cut, kernel, log = (one.report for one in result.results)
+    assert (pole.settings.bins, pole.model.route) == (2, "sampled")
+    assert (cut.settings.time_limit, cut.settings.learner) == (4, "table")
+    assert (kernel.settings.time_limit, kernel.settings.learner) == (None, "kernel")
+    assert (log.model.states, [entry.source for entry in result.skipped]) == (2, ["project/theta.json"])
+
+
 def test_a_table_that_matches_nothing_is_noted():
     write("pyproject.toml", '[tool.mdpsym.per-path."typo.json"]\ngamma = 0.5')
     write("a.json", corridor(4))

@@ -68,6 +68,24 @@ def test_rounding_does_not_fail_a_margin_at_its_limit():
     assert check((RING + RING.T) / 2, min_margin=1, max_skew=0, require_reversible=True)
 
 
+@pytest.mark.parametrize("reports", [True, False])
+def test_the_rules_are_about_the_learner_that_was_named(reports):
+    phi = np.array([[1.0], [2], [3], [4]])
+    A = (np.eye(4) - 0.99 * np.eye(4, k=1)) / 4
+    S = (A + A.T) / 2
+    # Under one feature, exp(−φφᵀAt) = I − (1 − exp(−φᵀAφ t)) Π, where Π projects on φ.
+    projection = phi @ phi.T @ A / (phi.T @ A @ phi)
+    end = np.eye(4) - projection
+    peak = np.linalg.eigvals(np.linalg.solve(S, end.T @ S @ end)).real.max()
+
+    def broken(**limits):
+        return rules(check(corridor(4, features=phi), reports=reports, **limits))
+
+    assert (broken(features="none"), broken()) == ([], ["aligned"])
+    assert broken(min_margin=-1e9) == broken(min_margin=-1e9, kernel=phi @ phi.T) == ["min-margin"]
+    assert (broken(max_rise=peak * 1.001), broken(max_rise=peak * 0.999)) == ([], ["max-rise"])
+
+
 def test_no_limit_excuses_indefinite_or_undecided():
     result = check(OFF_POLICY, TRAP, min_margin=-100, max_rise=100)
     assert rules(result) == ["indefinite", "undecided"]

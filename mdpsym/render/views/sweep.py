@@ -6,7 +6,7 @@ from itertools import zip_longest
 from mdpsym.errors import counted
 from mdpsym.render.text import number
 from mdpsym.render.view import VERDICT_TONES, Headline, Paragraph, Table, View
-from mdpsym.render.views.common import conditions, method_name, model_row, note_paragraphs, settings_row
+from mdpsym.render.views.common import conditions, learner_name, model_row, note_paragraphs, settings_row
 from mdpsym.results.sweep import Point, Range, Sweep, rounded_inwards
 
 SYMBOLS = {"gamma": "γ", "lambda": "λ", "n-step": "n", "epsilon": "ε"}
@@ -67,7 +67,7 @@ def sweep_view(sweep: Sweep) -> View:
 
 
 def _headline(sweep: Sweep) -> Headline:
-    method, phrases = method_name(sweep.settings), remedy_phrases(sweep)
+    method, phrases = learner_name(sweep.settings), remedy_phrases(sweep)
     margin = "" if sweep.margin is None else f" (margin {number(sweep.margin)})"
     if sweep.verdict == "aligned":
         return Headline(f"{method} is aligned already{margin} {conditions(sweep)}.", "good")
