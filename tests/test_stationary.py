@@ -85,9 +85,8 @@ def test_mu_is_stationary_unless_endings_are_declared():
     P = [[0.5, 0.5], [0, 1]]
     assert mdpsym.stationary_distribution(P) == approx([0, 1])
     assert mdpsym.stationary_distribution(P, terminal=[1]) == approx([1, 0])
-    assert mdpsym.stationary_distribution([[0, 0.5], [0, 0.5]], substochastic=True, start=0) == approx(
-        [0.5, 0.5]
-    )
+    leaky = [[0, 0.6], [0, 0.7]]
+    assert mdpsym.stationary_distribution(leaky, substochastic=True, start=0) == approx([1 / 3, 2 / 3])
 
 
 def test_a_solver_that_fails_gives_no_verdict(monkeypatch):
