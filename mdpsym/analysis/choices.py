@@ -78,10 +78,9 @@ def _ties(system: TDSystem) -> Objection | None:
         with part_of(how):
             other = _unless_plainly_aligned(rival)
         if other and other.verdict == "can-rise":
-            message = (
-                f"Actions tie. Taking the first is aligned, but {how} {_outcome(other)}. Give --ties "
-                "first or --ties split."
-            )
+            where = " to `load`" if system.problem.settings.policy == "model" else ""
+            remedy = f"Give --ties first or --ties split{where}."
+            message = f"Actions tie. Taking the first is aligned, but {how} {_outcome(other)}. {remedy}"
             return Objection("ties-decide", message, other.alignment.margin)
     return None
 

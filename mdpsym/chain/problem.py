@@ -34,7 +34,7 @@ class Problem:
     rolled_out: bool = False
     # The same problem with another number of bins, if the model's states are bins.
     with_bins: Callable[[int], "Problem"] | None = None
-    # The same problem sampled again with ties split, if it was sampled under mdpsym's rule for ties.
+    # The same problem with ties split, where the model was sampled or loaded under mdpsym's rule for ties.
     with_ties_split: Callable[[], "Problem"] | None = None
 
     @property

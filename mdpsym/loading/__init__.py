@@ -82,6 +82,11 @@ def _laid_over(stored: Model, options: Options, rolled_out: bool) -> Problem:
         rebinned = replace(binning.rebinned(bins), gamma=stored.gamma, time_limit=stored.time_limit)
         return _laid_over(rebinned, options, rolled_out)
 
+    def with_ties_split() -> Problem:
+        return _laid_over(replace(stored, policy=stored.split_policy, split_policy=None), options, rolled_out)
+
+    # `load` took the first of tied actions unasked, and that policy is still the one in use.
+    loaded_with_ties = stored.split_policy is not None and policy is stored.policy and not options.get("ties")
     return Problem(
         model,
         policy,
@@ -92,5 +97,6 @@ def _laid_over(stored: Model, options: Options, rolled_out: bool) -> Problem:
         Phi=Phi,
         greedy=greedy,
         with_bins=cache(with_bins) if binning else None,
+        with_ties_split=cache(with_ties_split) if loaded_with_ties else None,
         rolled_out=rolled_out and behavior is None,
     )

@@ -15,7 +15,7 @@ from mdpsym.results.search import Search
 
 _MOST_CELLS, _MOST_ARROWS, _MOST_BARS, _MOST_NAMES = 160, 24, 400, 24
 _MU, _FLOW = "Share of time μ (log scale)", "Net flow"
-_WITNESS, _PUSH = "Witness: the error v − V", "Part in Ė (above 0: raises E)"
+_WITNESS, _RISE_TERMS = "Witness: the error v − V", "Part in Ė (above 0: raises E)"
 
 
 def states_figure(result: Report | Search) -> Figure:
@@ -26,7 +26,7 @@ def states_figure(result: Report | Search) -> Figure:
         return figure
     layout = _ByState(plot_data) if plot_data.grid is None else _Map(plot_data, plot_data.grid)
     figure, axes = panels(result, 1 if plot_data.witness is None else 2, 2, layout.panel_size)
-    for panel, title in zip(axes, (_MU, _FLOW, _WITNESS, _PUSH), strict=False):
+    for panel, title in zip(axes, (_MU, _FLOW, _WITNESS, _RISE_TERMS), strict=False):
         panel.set_title(title)
     layout.mu(axes[0])
     if plot_data.top_edges:

@@ -25,19 +25,14 @@ def witness_sketch(plot_data: "PlotData | None") -> list[Sketch]:
     if plot_data.grid is not None:
         cells = plot_data.grid - plot_data.grid.min(axis=0)
         rows, columns = (cells.max(axis=0) + 1).tolist()
-        if 1 < rows <= _MOST_ROWS and columns <= _MOST_COLUMNS and len(cells) <= rows * columns:
+        if 1 < rows <= _MOST_ROWS and columns <= _MOST_COLUMNS:
             marks = [[" "] * columns for _ in range(rows)]
-            for (row, column), error, push, log_mu in zip(
-                cells, plot_data.witness, plot_data.rise_terms, plot_data.log10_mu, strict=True
-            ):
-                sign = "·" if abs(error) < 0.1 else "+" if error > 0 else "−"
-                marks[row][column] = (
-                    " "
-                    if log_mu == float("-inf")
-                    else "▲"
-                    if push > 0.25 * plot_data.rise_terms.max()
-                    else sign
-                )
+            error, rises = plot_data.witness, plot_data.rise_terms > 0.25 * plot_data.rise_terms.max()
+            # Where states share a cell, the one that matters most is drawn last.
+            for state in (abs(error) + 2 * rises).argsort():
+                if plot_data.log10_mu[state] > float("-inf"):
+                    sign = "·" if abs(error[state]) < 0.1 else "+" if error[state] > 0 else "−"
+                    marks[cells[state, 0]][cells[state, 1]] = "▲" if rises[state] else sign
             caption = "That error on the map (+ too high, − too low, ▲ where TD pushes E up):"
             return [Sketch(caption, [" ".join(row) for row in marks])]
     if len(plot_data.witness) > _MOST_BARS:
