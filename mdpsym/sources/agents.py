@@ -55,7 +55,7 @@ class Agent:
         try:
             if self._is_module:
                 return self._forward([observation])[0]
-            return _plain(self._policy.predict(observation) if self._predicts else self._policy(observation))
+            return self._predict(observation) if self._predicts else _plain(self._policy(observation))
         except Exception as error:
             raise failure("the policy", error) from error
 
@@ -75,6 +75,15 @@ class Agent:
             except Exception as error:
                 outputs.append(error)
         return outputs
+
+    def _predict(self, observation: Any) -> Any:
+        """Stable-Baselines3's `predict` takes one observation, and scikit-learn's only a batch of rows."""
+        try:
+            return _plain(self._policy.predict(observation))
+        except (ValueError, IndexError):
+            with suppress(Exception):
+                return _plain(self._policy.predict(np.atleast_1d(observation)[None]))[0]
+            raise
 
     def _batch(self, observations: Sequence[Any]) -> Any:
         if self._is_module:

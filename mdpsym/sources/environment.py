@@ -6,8 +6,6 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from mdpsym.errors import InputError, Note
 from mdpsym.formats.values import about
 from mdpsym.model import Model
@@ -16,6 +14,7 @@ from mdpsym.model.mdp import Binning, Route
 from mdpsym.options import Options, Source, flag, used
 from mdpsym.progress import decided
 from mdpsym.sources import is_agent, policies, table
+from mdpsym.sources.evidence import require_evidence
 from mdpsym.sources.explored import explored_model
 from mdpsym.sources.minigrid import GridStates, timeless_reward
 from mdpsym.sources.randomness import Randomness, stream
@@ -59,19 +58,18 @@ class Environment:
     def model(self, choose: Chooser | None) -> Model:
         try:
             return self.exact_model()
-        except NotExact as reason:
-            return self._sampled_model(choose, str(reason))
+        except NotExact as error:
+            reason = str(error)
+        return self._sampled_model(choose, reason)
 
     def exact_model(self) -> Model:
         """The model by its table, or by exploring. Raises NotExact where neither is right."""
+        has_states = self.options.get("state") is not None or self.simulator.is_minigrid()
+        if not (has_states or self.simulator.has_table()):
+            raise NotExact("it has no table")
         if self.options.get("rollout") is not None:
             raise NotExact("--rollout was given")
-        if self.options.get("state") is not None or self.simulator.is_minigrid():
-            model = self._explored_model()
-        elif self.simulator.has_table():
-            model = self._table_model()
-        else:
-            raise NotExact("it has no table")
+        model = self._explored_model() if has_states else self._table_model()
         _refuse(
             self.options, ("bins",), "is for continuous observations, and this environment's states are exact"
         )
@@ -118,9 +116,7 @@ class Environment:
         self._refuse_table_options()
         steps, simulator = self.options.get("rollout") or DEFAULT_ROLLOUT, self.simulator
         episodes: Steppable = Seeded(simulator, self.seed)
-        message = (
-            f"Sampled {steps:,} steps, because {reason}. The margin is an estimate, which --rollout sharpens."
-        )
+        message = f"Sampled {steps:,} steps, because {reason}. A larger --rollout sharpens the estimate."
         with self._running():
             states = None
             if simulator.is_minigrid():
@@ -134,8 +130,7 @@ class Environment:
             _refuse(self.options, ("action_values", "behavior"), "needs actions from a Discrete space")
             if self.options.get("policy") is None:
                 message += " With no policy given, actions were drawn from the action space."
-        if self.options.get("behavior") is not None:
-            _require_coverage(model, self.options)
+        require_evidence(model, simulator, self.options, steps)
         if model.grid is None and simulator.has_table() and not simulator.alters_observations():
             model = replace(model, grid=table.grid_of(simulator.core, model.states))
         return self._finished(model, "sampled", [Note("route-sampled", message), *sampler.notes])
@@ -181,23 +176,6 @@ def _described(model: Model, name: str | None, route: Route, notes: tuple[Note, 
 
 def _rebinned(binning: Binning, name: str | None, route: Route, notes: tuple[Note, ...], bins: int) -> Model:
     return _described(binning.rebinned(bins), name, route, notes)
-
-
-def _require_coverage(model: Model, options: Options) -> None:
-    """Refuse a target policy that spreads over, or chooses among, actions that the behaviour never tried.
-
-    A policy that is given is checked against the tried actions when it is laid over the model.
-    """
-    policy = options.get("policy")
-    is_given = policy is not None and not (isinstance(policy, str) and policy in ("uniform", "optimal"))
-    if is_given and not options.get("epsilon"):
-        return
-    tried = np.bincount(model.pair_state, minlength=len(model.states))
-    for state in np.flatnonzero((tried > 0) & (tried < len(model.actions)))[:1]:
-        raise InputError(
-            f"the behaviour did not try every action in state {model.states[int(state)]}, so the target's "
-            "steps from there are unknown. Use a behaviour that takes every action, and a larger --rollout."
-        )
 
 
 def _refuse(options: Options, names: tuple[str, ...], why: str) -> None:

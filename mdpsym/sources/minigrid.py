@@ -43,14 +43,14 @@ class GridStates(States):
         scene = (bytes(map(bool, cells)), *things, code(core.carrying), *map(_progress, mission))
         number = self._scenes.setdefault(scene, len(self._scenes))
         if number == len(self._carried):
-            self._carried.append(f" with {core.carrying.color} {core.carrying.type}" if core.carrying else "")
+            self._carried.append(f" with {core.carrying.type}" if core.carrying else "")
         column, row = core.agent_pos
         return int(row), int(column), int(core.agent_dir), number
 
     def labels(self) -> list[str]:
         keys: Any = self.numbers
         return [
-            f"({row},{column}) {_HEADINGS[heading]}{self._carried[scene]}" + (f" #{scene}" if scene else "")
+            f"({row},{column}) {_HEADINGS[heading]}{f' #{scene}' if scene else ''}{self._carried[scene]}"
             for row, column, heading, scene in keys
         ]
 

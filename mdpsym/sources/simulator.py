@@ -44,6 +44,8 @@ class Simulator:
     """A Gymnasium environment. `layers` are its wrappers from the outside in, and then `core`."""
 
     def __init__(self, environment: Any) -> None:
+        if isinstance(environment, type):
+            raise InputError(f"it is a class. Give an environment: {environment.__name__}().")
         if hasattr(environment, "num_envs"):
             raise InputError("it is a vector of environments. Give one of them, such as `envs[0]`.")
         self.environment = environment
@@ -86,14 +88,16 @@ class Simulator:
         table = getattr(self.core, "P", None)
         if not isinstance(table, Mapping | list) or not table:
             return False
-        actions = next(iter(table.values() if isinstance(table, Mapping) else table))
+        state, actions = next(iter(as_mapping(table).items()))
+        if isinstance(state, tuple):
+            return False
         if isinstance(actions, list | tuple):
             return all(isinstance(outcomes, list | tuple) for outcomes in actions)
         return isinstance(actions, Mapping)
 
     def active_wrappers(self) -> list[Any]:
         """The wrappers that may change what a step or a reset returns."""
-        return [layer for layer in self.layers[:-1] if not _is_onlooker(layer)]
+        return [layer for layer in self.layers[:-1] if hasattr(layer, "step") and not _is_onlooker(layer)]
 
     def alters_observations(self) -> bool:
         return any(hasattr(type(wrapper), "observation") for wrapper in self.layers[:-1])
@@ -120,6 +124,11 @@ class Simulator:
 
     def _timers(self) -> list[Any]:
         return [layer for layer in self.layers[:-1] if vars(layer).get("_max_episode_steps")]
+
+
+def as_mapping(table: Any) -> Mapping[Any, Any]:
+    """One level of a table of transitions, which may be a dict or a list."""
+    return table if isinstance(table, Mapping) else dict(enumerate(table))
 
 
 def failure(culprit: str, error: Exception) -> MdpsymError:

@@ -7,11 +7,15 @@ so whoever restores one must check the result.
 
 import io
 import pickle
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from copy import deepcopy
 from functools import cache
 from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any
+
+import numpy as np
 
 from mdpsym.sources.randomness import GENERATOR_TYPES, Randomness, stream
 from mdpsym.sources.simulator import Simulator, is_from
@@ -49,15 +53,20 @@ class Snapshot:
 @contextmanager
 def borrowed(simulator: Simulator, seed: int, if_changed: Callable[[], None]) -> Iterator[None]:
     """Seed the environment's generators for the block. Then put it back as it was, or call `if_changed`."""
-    attributes = [vars(layer).copy() for layer in simulator.layers]
-    before = Snapshot(simulator)
+    layers, before = simulator.layers, Snapshot(simulator)
+    attributes = [vars(layer).copy() for layer in layers]
+    # Gymnasium's wrappers update some things in place, such as the statistics that normalise observations.
+    for wrapper in layers[:-1]:
+        for name, value in vars(wrapper).items() if is_from(type(wrapper), "gymnasium") else ():
+            if isinstance(value, deque | np.ndarray) or is_from(type(value), "gymnasium.wrappers.utils"):
+                setattr(wrapper, name, deepcopy(value))
     try:
         with before.randomness.seeded(stream(seed, "environment")):
             yield
     finally:
-        # Old references into a physics engine may be dangling by now.
-        if before.data is not None:
-            set_attributes(simulator.layers, attributes)
+        # With no snapshot, the core's old attributes may point into a physics engine's freed memory.
+        count = len(layers) - (before.data is None)
+        set_attributes(layers[:count], attributes[:count])
     if before.data is None or Snapshot(simulator).data != before.data:
         if_changed()
 

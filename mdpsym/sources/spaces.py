@@ -32,7 +32,7 @@ def is_discrete(space: Any) -> bool:
 
 
 def as_array(observation: Any) -> Any:
-    """A copy of an observation as numbers. Parts are joined in one row, and MiniGrid's is its image."""
+    """A copy of an observation as an array. Parts are joined in one row, and MiniGrid's is its image."""
     # The two usual kinds come first, as this runs at every step.
     if type(observation) is int:
         return observation
@@ -45,9 +45,9 @@ def as_array(observation: Any) -> Any:
     if isinstance(observation, tuple) and not all(type(part) is int for part in observation):
         return np.concatenate([np.ravel(as_array(part)) for part in observation if not isinstance(part, str)])
     array = np.array(observation)
-    if array.dtype.kind not in "biuf":
+    if array.dtype.kind not in "biufU":
         raise InputError(
-            f"the observation {quoted(observation)} is not made of numbers. Convert it with a wrapper."
+            f"the observation {quoted(observation)} is neither numbers nor text. Convert it with a wrapper."
         )
     return array
 

@@ -78,7 +78,7 @@ class States:
         own: Sequence[Any] = [self.observations[number] for number in numbers]
         return replace(
             model,
-            observations=np.array([as_array(observation) for observation in own]),
-            raw_observations=own if isinstance(own[0], dict | tuple) else None,
+            observations=None if isinstance(own[0], str) else np.array(list(map(as_array, own))),
+            raw_observations=own if isinstance(own[0], dict | tuple | str) else None,
             grid=None if grid is None else grid[numbers],
         )

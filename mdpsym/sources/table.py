@@ -1,6 +1,5 @@
 """The table route: environments whose steps follow the table of transitions in `unwrapped.P`."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +11,7 @@ from mdpsym.formats.raw import Listed, RawModel
 from mdpsym.formats.validation.build import build_model
 from mdpsym.model import Model, Names
 from mdpsym.options import Options
-from mdpsym.sources.simulator import Simulator, definer, is_from
+from mdpsym.sources.simulator import Simulator, as_mapping, definer, is_from
 from mdpsym.sources.spaces import names_of
 
 
@@ -39,7 +38,9 @@ def table_model(simulator: Simulator, source: str, options: Options) -> Model:
 
 def needs_checking(core: Any) -> bool:
     """Whether it has a step of its own. Gymnasium's toy-text steps are known to follow their tables."""
-    if not any(is_from(kind, "gymnasium") for kind in type(core).__mro__):
+    is_gymnasiums = any(is_from(kind, "gymnasium") for kind in type(core).__mro__)
+    # With no step at all, it is only a table.
+    if not is_gymnasiums or is_from(definer(core, "step"), "gymnasium.core"):
         return False
     return not all(is_from(definer(core, method), "gymnasium") for method in ("step", "reset"))
 
@@ -70,7 +71,3 @@ def blank_model(simulator: Simulator, states: range, actions: range) -> Model:
     ones = np.ones(len(state))
     ends = Listed(state, action, np.full(len(state), -1), ones, done=ones > 0)
     return build_model(RawModel(ends, names_of(states), names_of(actions)), "environment", {})
-
-
-def as_mapping(table: Any) -> Mapping[Any, Any]:
-    return table if isinstance(table, Mapping) else dict(enumerate(table))

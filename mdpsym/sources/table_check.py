@@ -14,9 +14,8 @@ from mdpsym.model.log import Log
 from mdpsym.model.policies import choices, uniform
 from mdpsym.sources.randomness import stream
 from mdpsym.sources.rollout import Seeded, exact_time_limit, roll_out
-from mdpsym.sources.simulator import NotExact, Simulator
+from mdpsym.sources.simulator import NotExact, Simulator, as_mapping
 from mdpsym.sources.spaces import as_key
-from mdpsym.sources.table import as_mapping
 
 CHECKED_STEPS = 20_000
 # A count this unlikely under the table shows that the steps do not follow it.
@@ -47,7 +46,7 @@ def checked(model: Model, simulator: Simulator, seed: int) -> Model:
         model, np.bincount(position[episodes.obs[episodes.step == 0]], minlength=len(model.states))
     )
     # Random episodes miss far states. Where `s` holds the state, as in toy-text, steps can begin anywhere.
-    if simulator.reset() == getattr(simulator.core, "s", None) and model.start is not None:
+    if as_key(simulator.reset()) == as_key(getattr(simulator.core, "s", None)) and model.start is not None:
         reached = Graph.of(choices(model, uniform(model)) @ model.moves).reached_from(model.start > 0)
         starts = [state for state, at in zip(states, position, strict=True) if reached[at]]
         steps = min(10 * len(model.pair_state), 5 * CHECKED_STEPS)

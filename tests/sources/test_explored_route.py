@@ -109,7 +109,7 @@ def test_exploring_stops_at_its_limit(monkeypatch):
     monkeypatch.setattr(explored, "MAX_EXPLORED_STATES", 50)
     with pytest.raises(mdpsym.LimitError, match=r"more than 50 states.*--rollout"):
         mdpsym.load("gym:MiniGrid-Empty-8x8-v0")
-    assert mdpsym.load("gym:MiniGrid-Empty-8x8-v0", rollout=300).route == "sampled"
+    assert mdpsym.load("gym:MiniGrid-Empty-8x8-v0", rollout=3000).route == "sampled"
 
 
 @pytest.mark.parametrize(

@@ -93,6 +93,15 @@ def test_predict_is_called_in_batches_where_it_takes_them(takes_batches):
     assert (agent.calls < 200) == takes_batches
 
 
+def test_predict_may_take_only_batches():
+    class Classifier:
+        def predict(self, rows):
+            return (rows[:, 1] >= 0) * 2
+
+    logs = [mdpsym.collect("gym:MountainCar-v0", p, 50) for p in (Classifier(), lambda x: 2 * (x[1] >= 0))]
+    assert np.array_equal(logs[0]["action"], logs[1]["action"]) and set(logs[0]["action"]) == {0, 2}
+
+
 def test_a_module_is_read_as_it_is_told_and_left_unchanged(torch):
     torch.manual_seed(0)
     nn = torch.nn

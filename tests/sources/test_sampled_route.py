@@ -70,6 +70,14 @@ def test_the_behaviour_is_rolled_out_and_the_target_laid_over():
         mdpsym.analyze(Walk(), behavior=lambda _: 1, rollout=100)
 
 
+def test_a_policy_that_never_finishes_does_not_pass():
+    options = {"policy": lambda _: 3, "rollout": 2000}
+    with pytest.raises(mdpsym.InputError, match="no episode ended"):
+        mdpsym.analyze("gym:FrozenLake-v1", **options)
+    for remedy in ({"epsilon": 0.1}, {"terminal": "none"}):
+        assert mdpsym.analyze("gym:FrozenLake-v1", **options, **remedy).chain.analyzed >= 4
+
+
 def test_a_changed_reward_reaches_the_values():
     doubled = wrappers.TransformReward(Walk(3), lambda reward: 2 * reward)
     report = mdpsym.analyze(doubled, policy=lambda _: 1, gamma=0.5, rollout=300)
@@ -95,7 +103,7 @@ def test_continuous_actions_are_drawn_from_their_space():
 
 
 def test_ones_own_environment_carries_on_where_it_was():
-    used, untouched = gymnasium.make("CartPole-v1"), gymnasium.make("CartPole-v1")
+    used, untouched = (wrappers.NormalizeObservation(gymnasium.make("CartPole-v1")) for _ in range(2))
     for environment in (used, untouched):
         environment.reset(seed=5)
         environment.step(1)

@@ -77,7 +77,8 @@ def test_a_wrapper_that_only_watches_keeps_the_table():
 
 
 def test_a_fickle_passenger_is_sampled():
-    assert mdpsym.load("gym:Taxi-v4", env_args={"fickle_passenger": True}).route == "sampled"
+    model = mdpsym.load("gym:Taxi-v4", env_args={"fickle_passenger": True}, terminal="none")
+    assert model.route == "sampled" and "fickle_passenger" in model.notes[0].message
 
 
 class TabledWalk(Walk):
