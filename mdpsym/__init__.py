@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from mdpsym.api.hunt import hunt as hunt
     from mdpsym.api.models import convert as convert
     from mdpsym.api.models import load as load
+    from mdpsym.api.monitor import Monitor as Monitor
     from mdpsym.api.score import score as score
     from mdpsym.api.search import search as search
     from mdpsym.api.simulate import simulate as simulate
@@ -33,6 +34,7 @@ _HOMES = {
     "check": "api.check",
     "collect": "api.collect",
     "hunt": "api.hunt",
+    "Monitor": "api.monitor",
     "score": "api.score",
     "search": "api.search",
     "simulate": "api.simulate",

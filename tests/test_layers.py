@@ -9,8 +9,8 @@ import mdpsym
 # From the top down.
 LAYERS = [
     {"cli", "__main__"},
-    {"render", "__init__"},
-    {"api"},
+    {"api", "__init__"},
+    {"render"},
     {"checks", "studies"},
     {"learning"},
     {"loading"},

@@ -13,6 +13,7 @@ import numpy as np
 
 from mdpsym.arrays import Floats, Ints, Mask
 from mdpsym.errors import InputError, Note, counted
+from mdpsym.formats.values import about
 from mdpsym.learning.monitor.batches import Batches
 from mdpsym.learning.monitor.shapes import as_features, as_values
 from mdpsym.learning.monitor.summary import summary_of
@@ -28,10 +29,11 @@ class SampledGauge:
     """Measures one estimate after another on a log's transitions, and keeps only the last."""
 
     def __init__(self, log: Log, source: str, settings: Settings) -> None:
-        log = _without_unfinished_steps(log)
-        self.G, self.reward = _finite_column(log.value, "value"), _finite_column(log.reward, "reward")
-        self.source, self.settings, self.batches = source, settings, Batches(log)
-        self.notes = (*log.notes, *self.batches.notes)
+        with about(source):
+            log = _without_unfinished_steps(log)
+            self.G, self.reward = _finite_column(log.value, "value"), _finite_column(log.reward, "reward")
+            self.batches = Batches(log)
+        self.source, self.settings, self.notes = source, settings, (*log.notes, *self.batches.notes)
         goes_on = np.ones(len(self.G), bool) if log.done is None else ~log.done
         self.discount = settings.gamma * goes_on
         seen, self.s, self.s_next = _distinct(np.asarray(log.obs), np.asarray(log.next_obs), goes_on)

@@ -10,7 +10,7 @@ from mdpsym.learning.rise import STANDARD_ERRORS, factor, largest_rise
 from mdpsym.results.monitor import Climb, Part, SplitClimb, Summary
 from mdpsym.theory.change import Change
 
-# Once a figure is down to this share of its first value, learning is over and its jitter is no rise.
+# Once a figure is down to this share of its first value, learning is over. What lies below counts as that.
 _CONVERGED = 1e-6
 
 
@@ -36,8 +36,7 @@ def summary_of(rows: Sequence[Mapping[str, Any]], steps: Sequence[int], definite
 
 def climb_of(figure: Floats, steps: Sequence[int], doubt: Floats | float = 0.0) -> Climb | None:
     """The largest rise of a finite series, whose points lie at `steps` and may each be off by `doubt`."""
-    ends = _ends_of_rise(figure, doubt, None)
-    return ends and _climb(figure, steps, *ends)
+    return _largest_climb(figure, steps, doubt, None)[0]
 
 
 def split_climb_of(
@@ -48,11 +47,11 @@ def split_climb_of(
     change_doubt: Floats | None = None,
 ) -> SplitClimb | None:
     """The largest rise of E, and its cause. Entry k of each part is that of the change into point k."""
-    if not (ends := _ends_of_rise(E, doubt, change_doubt)):
+    climb, stretch = _largest_climb(E, steps, doubt, change_doubt)
+    if climb is None:
         return None
-    start, peak = ends
-    sums: Any = {name: float(part[start + 1 : peak + 1].sum()) for name, part in parts._asdict().items()}
-    return SplitClimb(**vars(_climb(E, steps, start, peak)), **sums, cause=cause_of(sums))
+    sums: Any = {name: float(part[stretch].sum()) for name, part in parts._asdict().items()}
+    return SplitClimb(**vars(climb), **sums, cause=cause_of(sums))
 
 
 def cause_of(parts: Mapping[Part, float]) -> Part:
@@ -60,14 +59,13 @@ def cause_of(parts: Mapping[Part, float]) -> Part:
     return max(parts, key=parts.__getitem__)
 
 
-def _ends_of_rise(
-    figure: Floats, doubt: Floats | float, change_doubt: Floats | None
-) -> tuple[int, int] | None:
-    if not len(figure):
-        return None
-    return largest_rise(np.maximum(figure, _CONVERGED * figure[0]), doubt, change_doubt)
-
-
-def _climb(figure: Floats, steps: Sequence[int], start: int, peak: int) -> Climb:
+def _largest_climb(
+    figure: Floats, steps: Sequence[int], doubt: Floats | float, change_doubt: Floats | None
+) -> tuple[Climb | None, slice]:
+    """The climb, and the points whose changes make it up."""
+    figure = np.maximum(figure, _CONVERGED * figure[:1])
+    if not (len(figure) and (ends := largest_rise(figure, doubt, change_doubt))):
+        return None, slice(0)
+    start, peak = ends
     low, high = float(figure[start]), float(figure[peak])
-    return Climb(factor(low, high), steps[start], steps[peak], low, high)
+    return Climb(factor(low, high), steps[start], steps[peak], low, high), slice(start + 1, peak + 1)

@@ -2,9 +2,10 @@
 
 import os
 import warnings
+from contextlib import AbstractContextManager
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING, BinaryIO, Protocol
 
 from mdpsym.errors import InputError, MdpsymError
 from mdpsym.files import write_atomically
@@ -25,22 +26,39 @@ def check_picture(path: Path | None) -> None:
         raise MdpsymError('Pictures need Matplotlib. In a clone of mdpsym, run: pip install ".[plot]"')
 
 
-def plot(result: "Document", path: str | os.PathLike[str]) -> None:
-    """Draw what `analyze`, `search`, `sweep` or `simulate` returned, as .png, .svg or .pdf."""
-    check_picture(path := Path(path))
+class Recorder(Protocol):
+    """A monitor: it is drawn as the result that it has so far."""
+
+    def result(self) -> "Document": ...
+
+
+def plot(result: "Document | Recorder", path: str | os.PathLike[str] | None = None) -> "Figure":
+    """The Matplotlib figure of a result or a monitor. With a path, it is saved as .png, .svg or .pdf."""
+    check_picture(path := None if path is None else Path(path))
+    document = result.result() if hasattr(result, "result") else result
+    if path is None:
+        with _styled():
+            return _figure(document)
     with write_atomically(path) as stream:
-        draw(result, stream, _kind(path))
+        return draw(document, stream, _kind(path))
 
 
-def draw(result: "Document", stream: BinaryIO, kind: str) -> None:
+def draw(result: "Document", stream: BinaryIO, kind: str) -> "Figure":
+    """Save the figure. It looks the same whatever the user's Matplotlib settings are."""
+    with _styled("default"), warnings.catch_warnings():
+        # A state named in a script that the font lacks is drawn as boxes, which is warning enough.
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure = _figure(result)
+        figure.savefig(stream, format=kind, metadata=_FORMATS[kind])
+    return figure
+
+
+def _styled(*base: str) -> AbstractContextManager[None]:
     import matplotlib.style
 
     from mdpsym.render.pictures.style import STYLE
 
-    with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
-        # A state named in a script that the font lacks is drawn as boxes, which is warning enough.
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        _figure(result).savefig(stream, format=kind, metadata=_FORMATS[kind])
+    return matplotlib.style.context([*base, STYLE])
 
 
 def _kind(path: Path) -> str:

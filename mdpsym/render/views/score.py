@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from mdpsym.render.text import number
 from mdpsym.render.view import Headline, Paragraph, Table, View
-from mdpsym.render.views.common import conditions, method_name, model_row, note_paragraphs, settings_row
+from mdpsym.render.views.common import conditions, learner_name, model_row, note_paragraphs, settings_row
 from mdpsym.render.views.monitor import what_happened
 
 if TYPE_CHECKING:
@@ -38,9 +38,7 @@ _OF_CHECKPOINTS: tuple[str, ...] = (
 def score_view(result: "Scores") -> View:
     scores = result.scores
     rising = sum((score.cosine or 0) < 0 for score in scores)
-    learner = (
-        f"{method_name(result.settings)} {'through the given kernel' if result.kernel else 'with a table'}"
-    )
+    learner = learner_name(result.settings)
     places = f"{f'{rising:,}' if rising else 'none'} of the {len(scores):,}"
     if result.summary:
         story = what_happened(result, result.summary, "row")
