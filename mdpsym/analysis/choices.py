@@ -5,10 +5,14 @@ Each rule here looks at an `aligned` verdict, and withdraws it if it would.
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from mdpsym.analysis.system import Assessment, TDSystem
+from mdpsym.arrays import Floats
+from mdpsym.chain.builder import ChainBuilder
+from mdpsym.chain.greedy import Greedy
 from mdpsym.errors import counted
 from mdpsym.progress import part_of
 from mdpsym.tolerances import EVERY_START_STATES
@@ -16,6 +20,8 @@ from mdpsym.tolerances import EVERY_START_STATES
 # Trying another choice costs the cube of the states. All the choices of one rule may cost this much.
 _MOST_WORK = float(EVERY_START_STATES) ** 4
 _MOST_ORDERS = 64
+# A sweep asks about the same ties at each of its points, so their chains are kept with the problem's own.
+_rivals: WeakKeyDictionary[ChainBuilder, dict[bytes, list[ChainBuilder]]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -89,17 +95,26 @@ def _other_rules_for_ties(system: TDSystem) -> Iterator[tuple[str, TDSystem]]:
     problem, greedy = system.problem, system.problem.greedy
     if problem.with_ties_split:
         yield "with ties split", TDSystem(problem.with_ties_split().with_method_of(problem), system.choice)
-    if greedy is None or not greedy.tied(~system.builder.terminal).any():
+    if greedy is None or not (tied := greedy.tied(~system.builder.terminal)).any():
         return
-    split = TDSystem(replace(problem, base_policy=greedy.split), system.choice)
-    if (tied := greedy.tied(split.builder.states_in_play())).any():
-        yield "with ties split", split
+    kept = _rivals.setdefault(system.builder, {})
+    if (key := tied.tobytes()) not in kept:
+        kept[key] = list(_builders_for_ties(system, greedy))
+    for rank, builder in enumerate(kept[key]):
+        rival = TDSystem(replace(problem, base_policy=builder.problem.base_policy), system.choice, builder)
+        yield "with the actions in another order" if rank else "with ties split", rival
+
+
+def _builders_for_ties(system: TDSystem, greedy: Greedy) -> Iterator[ChainBuilder]:
+    """The chains with ties split, and then with the first action of each other order."""
+
+    def builder_for(policy: Floats) -> ChainBuilder:
+        return ChainBuilder(replace(system.problem, base_policy=policy), system.choice.shaped)
+
+    split = builder_for(greedy.split)
+    if (tied := greedy.tied(split.states_in_play())).any():
         affordable = int(min(_MOST_ORDERS, _MOST_WORK / float(len(system.chain)) ** 3))
-        for policy in greedy.in_other_orders(tied, affordable):
-            yield (
-                "with the actions in another order",
-                TDSystem(replace(problem, base_policy=policy), system.choice),
-            )
+        yield from (split, *map(builder_for, greedy.in_other_orders(tied, affordable)))
 
 
 def _unless_plainly_aligned(system: TDSystem) -> Assessment | None:

@@ -106,7 +106,7 @@ class TDSystem:
     def plainly_aligned(self) -> bool:
         """Whether a test far cheaper than the margin proves it positive. False decides nothing."""
         with suppress(NoChain, ConvergenceError):
-            return self.problem.Phi is None and self.chain.on_policy and self.table.plainly_aligned()
+            return self.problem.Phi is None and not self.why_indefinite() and self.table.plainly_aligned()
         return False
 
     def why_indefinite(self) -> Note | None:

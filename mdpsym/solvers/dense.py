@@ -51,7 +51,7 @@ class DenseSolver(TableSolver):
 
     def plainly_aligned(self) -> bool:
         """By a Cholesky factor of D⁻¹MD⁻¹, at a fifth of the margin's cost."""
-        if (self.known_condition or np.inf) ** 2 * EPS > EXACT_MARGIN:
+        if (self.known_condition or self.condition or np.inf) ** 2 * EPS > EXACT_MARGIN:
             return False
         try:
             np.linalg.cholesky(M(self.H, (self.H + self.J).T))
