@@ -15,6 +15,7 @@ from mdpsym.formats.catalogue import content_of, format_of
 from mdpsym.formats.file import open_file
 from mdpsym.formats.labels import label
 from mdpsym.formats.lists.columns import ColumnsInMemory
+from mdpsym.formats.mappings import first_leaf
 from mdpsym.formats.raw import Labelled
 from mdpsym.formats.readings import Reading, only_reading
 from mdpsym.formats.tables import beside
@@ -139,7 +140,7 @@ class _Given:
         if isinstance(data, Table):
             return of_table(data)
         plain = Reading(lambda: convert(as_numpy(data)), "")
-        if both := frames.orientations(data):
+        if isinstance(data, Mapping) and first_leaf(data)[0] == 2 and (both := frames.orientations(data)):
             remedy = (
                 'use a CSV file or pandas\' orient="split" to show whether its outer keys are rows or columns'
             )

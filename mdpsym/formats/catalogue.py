@@ -18,7 +18,7 @@ from mdpsym.formats.gallery import sample_path
 from mdpsym.formats.logs import model_of_log
 from mdpsym.formats.raw import RawModel
 from mdpsym.formats.tables.table import split_table
-from mdpsym.formats.tables.text import is_list
+from mdpsym.formats.tables.text import holds_list
 from mdpsym.formats.validation.build import build_model
 from mdpsym.formats.values import about
 from mdpsym.formats.variables import read_variables
@@ -173,7 +173,9 @@ def _may_be_log(source: Any, options: Options) -> bool:
             return are_columns(list(archive.shapes), options)
     if kind == "csv":
         top = source.text[: source.text.rfind("\n", 0, 2**16) + 1]
-        return len(source.text) < 2**16 or (len(top.split("\n")) > 30 and is_list(split_table(top), options))
+        return len(source.text) < 2**16 or (
+            len(top.split("\n")) > 30 and holds_list(split_table(top), options)
+        )
     if kind in ("json", "yaml", "toml"):
         return "transitions" not in source.text[: 2**16]
     return kind in ("parquet", "xlsx", "mat")

@@ -58,13 +58,20 @@ def of_columns(mapping: Mapping[Any, Any]) -> ColumnsInMemory:
 
 
 def orientations(data: Any) -> tuple[ColumnsInMemory, ColumnsInMemory] | None:
-    """A mapping of mappings with the same keys, as a table with the outer keys for rows, and for columns.
+    """A mapping of like rows as a table with the outer keys for rows, and as one with them for columns.
 
     pandas' `to_json` and `to_dict` write the second by default, and the first with `orient="index"`.
     """
-    if not isinstance(data, Mapping) or not isinstance(first := next(iter(data.values()), None), Mapping):
+    if not isinstance(data, Mapping) or not data:
         return None
-    if not first or not all(isinstance(row, Mapping) and row.keys() == first.keys() for row in data.values()):
+    if all(isinstance(row, list) for row in data.values()):
+        # The entries of a square are in the order of its keys.
+        keys = {len(data): list(data)}
+        data = {
+            key: dict(zip(keys.get(len(row), range(len(row))), row, strict=True)) for key, row in data.items()
+        }
+    first = next(iter(data.values()))
+    if not all(isinstance(row, Mapping) and row and row.keys() == first.keys() for row in data.values()):
         return None
     outer, inner = list(data), list(first)
     return (

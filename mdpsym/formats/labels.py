@@ -18,7 +18,7 @@ from mdpsym.options import nearest
 
 # What pandas and R call rows and columns that have no names.
 _AUTOMATIC = re.compile(r"[VX]?([0-9]{1,9})")
-_POINTED = re.compile(r"-?(?:(?:0|[1-9][0-9]{0,14})\.0+|[0-9]\.[0-9]+e\+0[0-9])")
+_POINTED = re.compile(r"-?(?:(?:0|[1-9][0-9]{0,14})[.,]0+|[0-9]\.[0-9]+e\+0[0-9])")
 _PLAIN_INTEGERS = re.compile(f"(?:(?:{PLAIN_INTEGER.pattern}) )++")
 
 
@@ -38,8 +38,10 @@ def label(value: Any) -> str:
 
 
 def without_point(text: str) -> str:
-    """A whole number from a column of floats: pandas writes 2 as `2.0`, and NumPy as `2.000000e+00`."""
-    return str(int(float(text))) if _POINTED.fullmatch(text) and float(text).is_integer() else text
+    """A whole number from a column of floats: 2 for pandas' `2.0` or `2,0`, and NumPy's `2.000e+00`."""
+    if _POINTED.fullmatch(text) and (value := float(text.replace(",", "."))).is_integer():
+        return str(int(value))
+    return text
 
 
 def require_distinct(labels: Sequence[str], kind: str) -> None:

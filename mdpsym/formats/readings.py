@@ -12,6 +12,10 @@ T = TypeVar("T")
 U = TypeVar("U")
 
 
+class Ambiguous(InputError):
+    """The input fits, but in more than one way. No less likely reading may then take its place."""
+
+
 @dataclass(frozen=True)
 class Reading(Generic[T]):
     """One way to understand an input. `read` raises `InputError` if the input does not fit it."""
@@ -52,7 +56,10 @@ def only_reading(readings: Iterable[Reading[T]], same: Callable[[Any, Any], bool
                 fitting.append((result, reading.remedy))
         if len(fitting) > 1:
             remedies = ", or ".join(dict.fromkeys(remedy for _, remedy in fitting))
-            raise InputError(f"it can be read in more than one way. {remedies[0].upper()}{remedies[1:]}.")
+            raise Ambiguous(f"it can be read in more than one way. {remedies[0].upper()}{remedies[1:]}.")
         if fitting:
             return fitting[0][0]
+        for doubt in refusals.values():
+            if isinstance(doubt, Ambiguous):
+                raise doubt
     raise refusals[0]

@@ -20,7 +20,7 @@ def _folded(labels: Sequence[str]) -> list[str]:
     text = normalize("NFKC", "\0".join(labels)).casefold().replace("_", " ")
     text = re.sub(r"\s+", " ", text) if "  " in text or not text.isascii() else text
     folded = text.split("\0") if "\0" not in "".join(labels) else list(labels)
-    return list(map(without_point, folded)) if "." in text else folded
+    return list(map(without_point, folded)) if "." in text or ",0" in text else folded
 
 
 def _as_in_r(labels: Sequence[str]) -> list[str]:

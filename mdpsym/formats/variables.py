@@ -6,7 +6,8 @@ from functools import cache
 from typing import Any
 
 from mdpsym.errors import InputError, Note
-from mdpsym.formats.document import are_columns, only_name, read_columns, read_keys
+from mdpsym.formats.document import are_columns, only_names, raw_of_keys, read_columns
+from mdpsym.formats.forms import with_transitions
 from mdpsym.formats.labels import listing
 from mdpsym.formats.lists.columns import ColumnsInMemory
 from mdpsym.formats.raw import RawModel
@@ -23,7 +24,7 @@ def read_variables(shapes: Shapes, load: Callable[[str], Any], options: Options,
     if are_columns(names, options):
         return read_columns(ColumnsInMemory(list(names), cache(lambda at: load(names[at]))), options)
     fitting = [name for name in names if _could_be(name, shapes)]
-    chosen = {key: fitting[only_name(key, fitting, at)] for key, at in MODEL_KEYS.find(fitting).items()}
+    chosen = only_names(fitting, MODEL_KEYS.find(fitting))
     unused = [name for name in names if name not in chosen.values()]
     if "transitions" not in chosen:
         square = [
@@ -40,7 +41,7 @@ def read_variables(shapes: Shapes, load: Callable[[str], Any], options: Options,
     for key, name in chosen.items():
         with about(name):
             fields[key] = load(name)
-    raw = read_keys(fields, options, first)
+    raw = with_transitions(raw_of_keys(fields, first), options, keyed=True)
     if unused:
         message = f"Read `{chosen['transitions']}` as the transitions, and did not use {listing(unused)}."
         raw.notes.append(Note("unused-arrays", message))

@@ -24,13 +24,13 @@ class Vocabulary:
         """The key that `name` spells."""
         return self._meanings.get(_plain(name), (None,))[0]
 
-    def find(self, names: Iterable[Any]) -> dict[str, list[int]]:
-        """For each key, the positions of the names that stand for it."""
+    def find(self, names: Iterable[Any], weigh: bool = True) -> dict[str, list[int]]:
+        """For each key, the positions of the names that stand for it. Unless they are weighed, all do."""
         sure: dict[str, list[int]] = defaultdict(list)
         doubtful: dict[str, list[int]] = defaultdict(list)
         for at, name in enumerate(names):
             if meaning := self._meanings.get(_plain(name)):
-                (sure if meaning[1] else doubtful)[meaning[0]].append(at)
+                (sure if meaning[1] or not weigh else doubtful)[meaning[0]].append(at)
         return {**doubtful, **sure}
 
 
@@ -54,11 +54,11 @@ MODEL_KEYS = Vocabulary(
     features="| phi",
     observations="| obs",
     grid="",
+    name="",
+    description="",
     axes="",
     s_indices="",
     a_indices="",
-    name="",
-    description="",
     schema="",
 )
 

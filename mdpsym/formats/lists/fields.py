@@ -1,5 +1,6 @@
 """The columns of a list or log, read under their keys."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -59,7 +60,7 @@ class Fields:
         else:
             together, texts = coded([self.values[key] for key in keys])
             codes = [together[index :: len(keys)] for index in range(len(keys))]
-        if names is None and "." in "".join(texts):
+        if names is None and re.search("[.,]", "".join(texts)):
             numbers = list(map(without_point, texts))
             texts = numbers if all(map(PLAIN_INTEGER.fullmatch, filter(None, numbers))) else texts
         if "" in texts:

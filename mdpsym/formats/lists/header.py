@@ -24,6 +24,23 @@ def keys_in(names: Sequence[Any]) -> Header:
     return _vectors(names) | COLUMNS.find(names)
 
 
+def is_list(header: Sequence[str], side: Iterable[str], options: Options) -> bool:
+    """Whether a table with this header, and these cells in its first two columns, is a list or a log.
+
+    A matrix may have states named `from`, `s2` or `target`, but it has them down its side as well.
+    """
+    if options.get("columns"):
+        return True
+    if not (found := keys_in(header)).keys() & {"state", "next"}:
+        return False
+    labels = {cell for at, cell in enumerate(header) if cell and at not in found.get("state", [])[:1]}
+    shared = labels.intersection(side)
+    if is_list_header(header):
+        return not shared or (shared < labels and all(map(COLUMNS.key, shared)))
+    # A list that lacks `state` or `next` is still told apart, so that the message can say so.
+    return not shared and sum(len(header[at[0]]) > 1 for at in found.values() if len(at) == 1) > 1
+
+
 def is_list_header(names: Sequence[Any]) -> bool:
     """Whether the names give a state and its next state, or are those of a trajectory."""
     found = keys_in(names)

@@ -1,6 +1,5 @@
 """The readings of a table whose size the model tells: a policy, Q-table, features, kernel or vectors."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -9,23 +8,24 @@ from mdpsym.errors import InputError
 from mdpsym.formats.labels import counts_up, without_point
 from mdpsym.formats.raw import Labelled
 from mdpsym.formats.readings import Reading
-from mdpsym.formats.tables.grid import Grid, are_numbering, read_grid
+from mdpsym.formats.tables.grid import INDEX_NAMES, Grid, are_numbering, read_grid
 from mdpsym.formats.tables.table import Table
 from mdpsym.formats.values import about, quoted
 from mdpsym.formats.vocabulary import COLUMNS
 from mdpsym.model import Model, Names
 
-# What may stand above a column of states, besides the names of `state` itself.
-_CORNERS = {"", "id", "index", "name", "idstate", "unnamed: 0"}
 _AS_ENTRIES = "write the numbers with a decimal point if every cell is an entry"
 
 
 @dataclass(frozen=True)
 class _Layout:
+    """Whether a table has a header, and which of its columns holds the labels."""
+
     header: bool
     label: int | None
-    skipped: tuple[int, ...]
-    rank: int
+    # The columns of row numbers before the labels.
+    skipped: tuple[int, ...] = ()
+    rank: int = 0
 
     @property
     def remedy(self) -> str:
@@ -72,7 +72,7 @@ def _remedy_across(layout: _Layout) -> str:
 def by_pair(table: Table, model: Model, choices: bool) -> list[Reading[Any]]:
     """[state][action]; or rows of state, action and value; or, with `choices`, one action a state."""
     header = table.first[1]
-    named = [at for at, cell in enumerate(header) if cell.lower() not in _CORNERS]
+    named = [at for at, cell in enumerate(header) if cell.lower() not in INDEX_NAMES]
     found = COLUMNS.find(header) if len(named) == 3 else {}
     readings: list[Reading[Any]] = []
     if {"state", "action"} <= found.keys():
@@ -96,59 +96,54 @@ def by_pair(table: Table, model: Model, choices: bool) -> list[Reading[Any]]:
     return readings
 
 
-def _layouts(grid: Grid, states: Names, numbered: bool) -> Iterator[_Layout]:
+def _layouts(grid: Grid, states: Names, numbered: bool) -> list[_Layout]:
     """Each header and column of labels that the cells allow, the likeliest first."""
-    table, corner = grid.table, grid.top[0]
-    has_names = table.has_words(grid.top[1:]) or not corner or grid.state_column is not None
-    is_headed = has_names or (table.is_word(corner) and states.find(corner) is None)
-    layouts = []
-    for header in (
-        (True, False) if is_headed and grid.texts[0] else (False, True) if grid.texts[0] else (False,)
-    ):
-        for label, skipped, rank in _label_columns(grid, header, numbered):
-            top = [cell for at, cell in enumerate(grid.top[:1000]) if at not in (label, *skipped)]
-            if header and not table.has_words(top):
-                # A header of numbers counts its columns, and has no number above the labels.
-                is_corner = label is None or not corner or table.is_word(corner)
-                is_listed = (
-                    len(top) > 2 or (label is not None and len(top) > 1) or grid.state_column is not None
-                )
-                numbers = list(map(without_point, top))
-                if not (
-                    is_corner
-                    and are_numbering(top)
-                    and (is_listed or numbers == ["0", "1"][: len(top)] or numbers == ["1", "2"])
-                ):
-                    continue
-                rank += numbers != top and label is None
-            layouts.append(_Layout(header, label, skipped, rank))
-    return iter(layouts or [_Layout(False, None, (), 0)])
+    table, (corner, *head) = grid.table, grid.top
+    is_headed = table.has_words(head) or not corner or (table.is_word(corner) and states.find(corner) is None)
+    layouts = [
+        layout
+        for header in (is_headed, not is_headed)
+        for layout in _with_labels(grid, header, numbered)
+        if not header or (grid.texts[0] and _could_head(grid, layout))
+    ]
+    return layouts or [_Layout(False, None)]
 
 
-def _label_columns(
-    grid: Grid, header: bool, numbered: bool
-) -> Iterator[tuple[int | None, tuple[int, ...], int]]:
-    """The column of labels, the columns of row numbers before it, and the rank of that choice."""
-    left, is_wide = grid.column(0, header), len(grid.top) > 1
-    is_index = header and grid.top[0].lower() in _CORNERS
-    if header and is_wide and (stated := grid.state_column) is not None:
-        yield stated, (0,) if stated and is_index else (), 0
-        yield None, (), 1
-        if stated and is_index:  # An action may be called `s`.
-            yield 0, (), 1
-    elif is_wide and all(left) and (is_index or grid.table.has_words(left)):
-        yield 0, (), 0
-        if is_index and len(grid.top) > 2 and grid.table.has_words(grid.texts[1]):
-            yield 1, (0,), 0
-        yield None, (), 1
-    else:
-        as_labels = (
-            [(0, (), int(len(left) < 2 or "." in left[0]))]
-            if is_wide and numbered and are_numbering(left)
-            else []
+def _with_labels(grid: Grid, header: bool, numbered: bool) -> list[_Layout]:
+    """The layouts with or without a header: labels are headed `state`, or are words, or number the rows."""
+    left, bare = grid.column(0, header), _Layout(header, None)
+    first, unlikely = _Layout(header, 0), replace(bare, rank=1)
+    is_index = header and grid.has_index
+    if len(grid.top) == 1:
+        return [bare]
+    if header and (stated := grid.state_column) is not None:
+        # An action may be called `s`, for south.
+        skipped = (0,) if stated and is_index else ()
+        return [_Layout(header, stated, skipped), unlikely, replace(first, rank=1)]
+    if all(left) and (is_index or grid.table.has_words(left)):
+        has_second = is_index and len(grid.top) > 2 and grid.table.has_words(grid.texts[1])
+        return [_Layout(header, 1, (0,)) if has_second else first, unlikely]
+    if not (numbered and are_numbering(left)):
+        return [bare]
+    # Labels seldom have a decimal point, or come alone.
+    first = replace(first, rank=len(left) < 2 or "." in left[0])
+    return [first, bare] if len(left) > 2 and counts_up(left) else [bare, first]
+
+
+def _could_head(grid: Grid, layout: _Layout) -> bool:
+    """Words can head a table. Numbers can if they number its columns, with no number above the labels."""
+    top = [cell for at, cell in enumerate(grid.top[:1000]) if at not in (layout.label, *layout.skipped)]
+    if grid.table.has_words(top):
+        return True
+    if layout.label is None:
+        return (
+            are_numbering(top)
+            and "." not in top[0]
+            and (len(top) > 2 or top in (["0"], ["0", "1"], ["1", "2"]))
         )
-        is_likely = len(left) > 2 and counts_up(left)
-        yield from [*as_labels, (None, (), 0)] if is_likely else [(None, (), 0), *as_labels]
+    corner = grid.top[layout.label]
+    is_listed = len(top) > 1 or top == ["0"] or layout.label == grid.state_column
+    return are_numbering(top) and is_listed and (not corner or grid.table.is_word(corner))
 
 
 def _choices(grid: Grid, layout: _Layout, at: int) -> Labelled:

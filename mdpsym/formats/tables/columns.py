@@ -1,5 +1,6 @@
 """The named columns of a long text table, read in one pass."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from functools import reduce
@@ -48,7 +49,14 @@ class TextColumns:
             unnamed = []
         found = None if unnamed else _at_once(self.table, numbers, groups)
         values, coded = found or _in_batches(self.table, numbers, groups, unnamed)
-        return values, [Coded(codes, list(map(str.strip, texts))) for codes, texts in coded]
+        return values, [Coded(codes, self._trimmed(texts)) for codes, texts in coded]
+
+    def _trimmed(self, texts: list[str]) -> list[str]:
+        """Observations such as `0,2731` are numbers, but `0,2` may be the name of a cell."""
+        trimmed = list(map(str.strip, texts))
+        if self.table.decimal_comma and any(re.fullmatch(r"-?\d+,\d{4,}", text) for text in trimmed):
+            return [text.replace(",", ".") for text in trimmed]
+        return trimmed
 
     def _numbers_rows(self, at: int) -> bool:
         cells = [row[at : at + 1] for _, row in islice(self.table.rows(self.table.first[0]), 50)]

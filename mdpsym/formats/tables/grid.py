@@ -15,6 +15,7 @@ from mdpsym.formats.tables.table import Table
 from mdpsym.formats.vocabulary import COLUMNS
 from mdpsym.limits import require_memory
 
+INDEX_NAMES = {"", "id", "index", "name", "idstate", "unnamed: 0"}
 _WHOLE = re.compile(r"-?[0-9]+")
 # Any more columns of words are faults, and are reported as cells that are not numbers.
 _MOST_TEXT_COLUMNS = 10
@@ -39,6 +40,11 @@ class Grid:
         at = list(self.texts)[found[0]] if found else None
         # A state may be called `from` too.
         return None if at is None or self.top[at] in self.texts[0] else at
+
+    @property
+    def has_index(self) -> bool:
+        """Whether the first column is headed as row numbers or labels are: by a blank, `index` or `id`."""
+        return self.top[0].lower() in INDEX_NAMES
 
     def column(self, at: int, header: bool) -> list[str]:
         return self.texts[at] if header else [self.top[at], *self.texts[at]]

@@ -10,7 +10,7 @@ from mdpsym.errors import InputError, Note
 from mdpsym.formats.labels import counts_up, listing
 from mdpsym.formats.raw import RawModel
 from mdpsym.formats.readings import Reading, only_reading
-from mdpsym.formats.tables.grid import Grid, are_numbering, read_grid
+from mdpsym.formats.tables.grid import INDEX_NAMES, Grid, are_numbering, read_grid
 from mdpsym.formats.tables.square import square_matrix
 from mdpsym.formats.tables.table import Table
 from mdpsym.formats.validation.rows import sums_fit
@@ -45,29 +45,43 @@ def _layouts(grid: Grid) -> Iterator[tuple[bool, int | None, int | None]]:
 
     A layout without a rank is believed only for its sums. The likeliest comes first.
     """
-    table, corner, side = grid.table, grid.top[0], grid.texts[0]
-    head = grid.top[1:]
-    is_numeric_corner = bool(corner) and not table.is_word(corner)
-    if head and side and _could_be_labels(table, head, side) and (len(head) > 1 or not is_numeric_corner):
-        stated = grid.state_column
-        worded = [at for at, column in grid.texts.items() if all(map(table.is_name, column))]
-        others = [stated] if stated is not None and (stated in worded or not worded) else worded
-        for label in dict.fromkeys([*others[:1], 0]):
-            if label or (_could_be_labels(table, side, head) and stated in (0, None, *worded)):
-                is_sure = table.has_words(head) or (
-                    set(head) == set(side) and counts_up(head) and len(head) > 2
-                )
-                yield True, label, 1 if is_sure or not is_numeric_corner else None
-    # A word above or before a run of numbers is a corner, and no state.
+    table, (corner, *head), side = grid.table, grid.top, grid.texts[0]
+    label = _label_column(grid)
+    if (
+        head
+        and side
+        and _could_be_labels(table, head, side)
+        and (label or _could_be_labels(table, side, head))
+    ):
+        # A symmetric matrix also has the same numbers along its top and its side.
+        are_counted = set(head) == set(side) and counts_up(head) and len(head) > 2
+        if not corner or table.is_word(corner) or table.has_words(head) or are_counted:
+            yield True, label, 1
+        elif len(head) > 1:
+            yield True, label, None
+    # A word above or before a run of numbers is far more likely a corner than a state.
     if side and _could_be_labels(table, grid.top, []) and not _is_one_hot(grid):
-        yield True, None, _rank_alone(table, grid.top)
+        yield True, None, 1 if table.has_words(head or [corner]) or counts_up(grid.top) else None
     if head and _could_be_labels(table, [corner, *side], []):
-        yield False, 0, _rank_alone(table, [corner, *side])
+        yield False, 0, 1 if table.has_words(side or [corner]) or counts_up([corner, *side]) else None
     # A blank corner is a zero only where other zeros are blank too.
-    has_blanks = (
-        not corner and "0" not in head and (np.isnan(grid.cells).any() or "" in grid.texts.get(1, []))
-    )
-    yield False, None, 1 if corner or has_blanks else 3
+    has_blanks = "0" not in head and (np.isnan(grid.cells[1:]).any() or "" in grid.texts.get(1, []))
+    yield False, None, 1 if corner or has_blanks else None
+
+
+def _label_column(grid: Grid) -> int:
+    """The column that holds the header's words, or is headed `state`, or holds words, or else the first."""
+    worded = [at for at, column in grid.texts.items() if any(map(grid.table.is_name, column))]
+    sharing = [at for at in worded if set(grid.texts[at]) & set(grid.top)]
+    stated = [] if grid.state_column is None else [grid.state_column]
+    numbered = [0] if counts_up(grid.top[1:]) or set(grid.texts[0]) <= set(grid.top) else []
+    return [
+        *sharing,
+        *stated,
+        *numbered,
+        *(at for at in worded if all(map(grid.table.is_word, grid.texts[at]))),
+        0,
+    ][0]
 
 
 def _could_be_labels(table: Table, cells: list[str], across: list[str]) -> bool:
@@ -76,12 +90,6 @@ def _could_be_labels(table: Table, cells: list[str], across: list[str]) -> bool:
         return are_numbering(cells) or (len(set(cells)) == len(cells) and set(cells) == set(across) - {""})
     numbers = [cell for cell in cells if cell and not table.is_name(cell) and cell not in across]
     return are_numbering(numbers) or 2 * len(numbers) < len(cells)
-
-
-def _rank_alone(table: Table, labels: list[str]) -> int | None:
-    if table.has_words(labels[1:]) or counts_up(labels):
-        return 1
-    return 2 if table.is_word(labels[0]) else None
 
 
 def _is_one_hot(grid: Grid) -> bool:
@@ -96,13 +104,13 @@ def _read(grid: Grid, header: bool, label: int | None) -> RawModel:
         remarks = [at for at in grid.texts if all(grid.table.is_name(c) or not c for c in grid.texts[at])]
         skipped = [at for at in remarks if at != label and any(grid.texts[at])]
         skipped = [at for at in skipped if grid.top[at] not in grid.texts[label]]
-        if label and not grid.top[0] and are_numbering(grid.texts[0]):
+        if label and grid.has_index and are_numbering(grid.texts[0]):
             skipped.append(0)
     labelled = grid.split(header, label, skipped)
     if not labelled.values.size:
         raise InputError(f"{grid.table.row(0)}: it holds no rows of numbers. Give a matrix or a list.")
     raw = square_matrix(labelled, has_corner=label is not None and bool(grid.top[label]))
-    if names := [grid.top[at] for at in skipped if grid.top[at]]:
+    if names := [grid.top[at] for at in skipped if grid.top[at].lower() not in INDEX_NAMES]:
         if any(note.code == "matched-by-position" for note in raw.notes):
             raise InputError(f"the column {quoted(names[0])} holds words. Keep one column of labels.")
         return replace(
@@ -114,7 +122,7 @@ def _read(grid: Grid, header: bool, label: int | None) -> RawModel:
 def _with_fitting_sums(raw: RawModel, options: Options) -> RawModel:
     if not any(sums_fit(row_sums(matrix), options) for matrix in (raw.transitions, raw.transitions.T)):
         raise InputError(
-            "its rows do not sum to 1, and it is not square unless its first row or column holds labels. "
-            "Correct it, or give it a header and a column of names."
+            "it is no matrix of probabilities, with or without labels. Give it a header and a column of "
+            "the same labels, with a word such as `from` in the corner."
         )
     return raw

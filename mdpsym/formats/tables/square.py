@@ -9,6 +9,7 @@ from mdpsym.arrays import Floats
 from mdpsym.errors import InputError, Note
 from mdpsym.formats.labels import counts_up, listing, named, positions, require_distinct, without_point
 from mdpsym.formats.raw import Labelled, RawModel
+from mdpsym.formats.readings import Ambiguous
 from mdpsym.formats.spelling import lookalike, paired, without_affixes
 from mdpsym.formats.validation.rows import ROUNDED, sums_fit
 from mdpsym.formats.values import parse_number, quoted, shape_text
@@ -79,7 +80,7 @@ def _without_totals(
 
 
 def _are_numbers(labels: list[str]) -> bool:
-    return all(parse_number(label) is not None for label in labels)
+    return all(parse_number(without_point(label)) is not None for label in labels)
 
 
 def _require_one_numbering(
@@ -91,7 +92,7 @@ def _require_one_numbering(
     is_shifted = len(rows) == len(columns) and counts_up(_plain(rows)) and counts_up(_plain(columns))
     is_one_sided = _are_numbers(rows) != _are_numbers(columns) and not _are_numbers(list(pairs))
     if (is_shifted and not has_corner) or (is_one_sided and _are_numbers(rows)):
-        raise InputError(
+        raise Ambiguous(
             f"its rows are labelled {listing(rows)}, but its columns {listing(columns)}. Give a row and a "
             "column for each state, labelled alike."
         )
@@ -113,7 +114,7 @@ def _require_one_order(rows: list[str], columns: list[str]) -> None:
 
 
 def _misspelt(column: str, row: str) -> InputError:
-    return InputError(
+    return Ambiguous(
         f"the column {quoted(column)} and the row {quoted(row)} differ. Spell them alike if they are one "
         "state. If they are two, give every state both a row and a column, of zeros where need be."
     )
@@ -154,6 +155,7 @@ def _matched(values: Floats, rows: list[str], columns: list[str], notes: list[No
 def _extra_columns(values: Floats, columns: list[str], rowless: list[int]) -> list[int]:
     """The columns without a row that are no states, since the rows sum to 1 only without them."""
     sums = values.sum(axis=1)
+    rowless = [at for at in rowless if not _are_numbers([columns[at]])]
     if not rowless or sums_fit(sums, {}) or sums_fit(values.sum(axis=0), {}):
         return []
     for extra in [*([at] for at in rowless[:_MOST_COMPARED]), rowless]:
@@ -163,7 +165,7 @@ def _extra_columns(values: Floats, columns: list[str], rowless: list[int]) -> li
         if fits and (np.delete(values, extra, axis=1) % 1).any():
             return extra
         if fits or _sums_the_others(values, extra[0]):
-            raise InputError(
+            raise Ambiguous(
                 f"the column {quoted(columns[extra[0]])} has no row, and may be no state. Remove it if it is "
                 "none, or give it a row of zeros if it is a terminal state."
             )

@@ -1,12 +1,13 @@
 """CSV, TSV and other text tables: as a list, a log, a matrix or a table of successors."""
 
 import re
+from dataclasses import replace
 from itertools import islice
 
 from mdpsym.errors import InputError, Note
 from mdpsym.formats.file import File
 from mdpsym.formats.labels import listing, named
-from mdpsym.formats.lists.header import is_list_header, keys_in
+from mdpsym.formats.lists.header import is_list, is_list_header
 from mdpsym.formats.lists.transitions import read_list
 from mdpsym.formats.raw import RawModel
 from mdpsym.formats.tables.columns import TextColumns
@@ -14,7 +15,6 @@ from mdpsym.formats.tables.grid import read_grid
 from mdpsym.formats.tables.matrix import read_matrix
 from mdpsym.formats.tables.table import Table, split_table
 from mdpsym.formats.values import quoted
-from mdpsym.formats.vocabulary import COLUMNS
 from mdpsym.model.names import Names
 from mdpsym.options import Options
 
@@ -42,40 +42,30 @@ def load(file: File) -> Table:
     return table
 
 
-def read_table(table: Table, options: Options) -> RawModel:
-    notes = (
-        [Note("footer", f"Left out the text under the table: {quoted(table.footer)}.")]
-        if table.footer
-        else []
-    )
+def read_table(table: Table, options: Options, raw: RawModel | None = None) -> RawModel:
+    """`raw` holds what else is known of the model."""
+    raw = raw or RawModel(None)
+    if table.footer:
+        raw.notes.append(Note("footer", f"Left out the text under the table: {quoted(table.footer)}."))
     if options.get("input_format") == "successors":
-        raw = _successors(table)
-    elif is_list(table, options):
-        return read_list(TextColumns(table), options, RawModel(None, notes=notes))
+        found = _successors(table)
+    elif holds_list(table, options):
+        return read_list(TextColumns(table), options, raw)
     else:
         try:
-            raw = read_matrix(table, options)
+            found = read_matrix(table, options)
         except InputError as refusal:
             raise _as_what_it_looks_like(table) or refusal from None
-    raw.notes += notes
-    return raw
+    states, actions = found.states or raw.states, raw.actions or found.actions
+    return replace(
+        raw, transitions=found.transitions, states=states, actions=actions, notes=raw.notes + found.notes
+    )
 
 
-def is_list(table: Table, options: Options) -> bool:
-    """A matrix may have states named `from`, `s` or `target`, but it has them down its side as well."""
-    if options.get("columns"):
-        return True
-    header = table.first[1]
-    if not table.has_words(header) or not (found := keys_in(header)).keys() & {"state", "next"}:
-        return False
-    sides = {cell for _, row in islice(table.rows(table.first[0]), len(header)) for cell in row[:2]}
-    labels = {cell for cell in header[1:] if cell}
-    if is_list_header(header):
-        unknown = {cell for cell in labels if COLUMNS.key(cell) is None}
-        return not (labels and labels <= sides) and not unknown & sides
-    # A list that lacks `state` or `next` is still told apart, so that the message can say so.
-    is_spelt_out = sum(len(header[at[0]]) > 1 for at in found.values() if len(at) == 1) > 1
-    return is_spelt_out and not labels & sides
+def holds_list(table: Table, options: Options) -> bool:
+    end, header = table.first
+    side = (cell for _, row in islice(table.rows(end), len(header)) for cell in row[:2])
+    return bool(options.get("columns")) or (table.has_words(header) and is_list(header, side, options))
 
 
 def _as_what_it_looks_like(table: Table) -> InputError | None:

@@ -70,20 +70,16 @@ def choose_order(array: Any, stated: str | None, options: Options) -> str:
     if not fitting:
         raise InputError(f"{shape}. Two of its axes, the state and the next state, must be equally long.")
     if stated is None:
-        return fitting[0] if len(fitting) == 1 else infer_order(array, fitting, options)
+        return fitting[0] if len(fitting) == 1 else _inferred(array, fitting, options)
     if stated not in fitting:
         raise InputError(f"{shape}, which does not fit the order {stated}. Use {_choices(fitting)}.")
     return stated
 
 
-def infer_order(array: Any, orders: list[str], options: Options, preferred: str | None = None) -> str:
-    """The one of these orders in which the rows sum to 1. A `preferred` one wins where both or neither do."""
-    # Counts sum to 1 by chance alone.
-    are_counts = options.get("normalize") and not (abs(array) - abs(array).astype(np.int64)).sum()
-    valid = [order for order in orders if not are_counts and sums_fit(_sums(array, order), options)]
+def _inferred(array: Any, orders: list[str], options: Options) -> str:
+    """The one of these orders in which the rows sum to 1."""
+    valid = [order for order in orders if sums_fit(_sums(array, order), options)]
     left = valid or orders
-    if preferred in left:
-        return preferred
     if len(left) == 1 or _are_alike(array, left):
         return left[0]
     cause = "more than one order of its axes fits" if valid else "its sums show no order of its axes"
@@ -91,7 +87,7 @@ def infer_order(array: Any, orders: list[str], options: Options, preferred: str 
 
 
 def _are_alike(array: Any, orders: list[str]) -> bool:
-    """Whether these orders all give the same model, as both do for a symmetric matrix."""
+    """Whether these orders all give the same model, as they do for a single state."""
     first = as_rows(array, orders[0])
     return all(abs(first - as_rows(array, order)).max() == 0 for order in orders[1:])
 
