@@ -12,6 +12,7 @@ _NAMES = (
     "four-rooms",
     "four-rooms-open",
     "ring",
+    "network-trap",
     "tsitsiklis-van-roy",
     "random-walk-5",
     "random-walk-19",
