@@ -13,7 +13,6 @@ from mdpsym.analysis.analysis import Analysis
 from mdpsym.errors import InputError
 from mdpsym.files import protecting_inputs
 from mdpsym.learning.network.plan import (
-    POINTS,
     TD_AND_DESCENT,
     NetworkPlan,
     refuse_given,
@@ -76,9 +75,7 @@ def hunt(
     plan = None
     if wants_network(learner, network | training):
         refuse_given({"max_time": max_time}, "is for a table. A network's hunt looks as far as --steps")
-        plan = NetworkPlan(
-            Plan(TD_AND_DESCENT, None, POINTS, alpha, None, steps, runs, None, None, None), **network
-        )
+        plan = NetworkPlan(Plan(TD_AND_DESCENT, alpha=alpha, steps=steps, runs=runs), **network)
     with protecting_inputs(save):
         if states is not None:
             analysis = _any_chain(states, options)

@@ -4,14 +4,13 @@ from collections.abc import Sequence
 from typing import Any, Unpack
 
 from mdpsym.learning.network.plan import (
-    POINTS,
     TD_AND_DESCENT,
     NetworkPlan,
     refuse_given,
     wants_network,
     without_features,
 )
-from mdpsym.learning.plan import Plan
+from mdpsym.learning.plan import POINTS, Plan
 from mdpsym.learning.simulation import simulation_of
 from mdpsym.loading import analysis_of
 from mdpsym.options import Options, Source

@@ -7,18 +7,19 @@ from typing import Any
 import numpy as np
 
 from mdpsym.arrays import Floats
+from mdpsym.learning.expected import Flow
 from mdpsym.learning.experiment import Experiment
 from mdpsym.learning.features import FeatureFlow
-from mdpsym.learning.flows import Flow
-from mdpsym.learning.sampled import Runs
-from mdpsym.learning.schedule import checkpoints, elapsed
+from mdpsym.learning.returns import returns_of
+from mdpsym.learning.rise import STANDARD_ERRORS, factor, largest_rise
+from mdpsym.learning.schedule import checkpoints, elapsed, step_sizes
+from mdpsym.learning.tabular_td import TabularTD
+from mdpsym.limits import require_memory
 from mdpsym.progress import working
 from mdpsym.results.simulation import Curve, MethodName, Rise, Sampling
 
-# What integration can add to a figure: this share of it, and this share of the largest so far. An error
-# below the second share of V is rounding.
-_RELATIVE_ERROR, _FLOOR = 1e-6, 1e-12
-_STANDARD_ERRORS = 3
+# An error below this share of V is rounding.
+_ROUNDING = 1e-12
 
 # The time, the error (one column a run, if sampled), and the figures that only this method has.
 _Point = tuple[float, Floats, dict[str, float]]
@@ -42,19 +43,32 @@ def flow_curve(
 def sampled_curve(
     experiment: Experiment, method: MethodName, estimate: Floats, sampling: Sampling, points: int
 ) -> Curve:
-    runs, estimate = Runs(experiment, estimate, sampling, monte_carlo=method == "mc"), estimate.copy()
+    transitions, live, runs, estimate = (
+        experiment.transitions,
+        experiment.live,
+        sampling.runs,
+        estimate.copy(),
+    )
+    lambda_, n_step = (0.0, None) if method == "mc" else (experiment.method.lambda_, experiment.method.n_step)
+    require_memory(64.0 * (len(live) + 8) * runs, f"A table for {runs:,} runs")
+    learner = TabularTD(estimate[live], runs, lambda_)
+    blocks = returns_of(transitions, n_step, runs, experiment.random("walk"))
 
     def course() -> Iterator[_Point]:
+        done, held = 0, next(blocks)
         for step in checkpoints(sampling, points):
-            runs.learn_until(step)
-            errors = runs.errors()
-            mean = errors.mean(axis=1)
-            figures = {"E_of_mean": experiment.E(mean)}
-            if sampling.runs > 1:
+            while done < step:
+                held = held if len(held.node) else next(blocks)
+                count = min(step - done, len(held.node))
+                learner.learn(held.rows(0, count), step_sizes(sampling, done, count))
+                done, held = done + count, held.rows(count)
+            errors = learner.estimates()[transitions.analysed] - experiment.V[:, None]
+            figures = {"E_of_mean": experiment.E(errors.mean(axis=1))}
+            if runs > 1:
                 figures["variance"] = experiment.mu @ _variance(errors)
             yield elapsed(sampling, step), errors, figures
         # Transient states are visited and learned too, though they have no weight.
-        runs.write_mean(estimate)
+        estimate[live] = learner.estimates().mean(axis=1)
 
     return replace(_curve(experiment, method, course(), estimate), sampling=sampling)
 
@@ -82,15 +96,15 @@ def _curve(experiment: Experiment, method: MethodName, course: Iterable[_Point],
 
 
 def _rises(experiment: Experiment, series: dict[str, Floats], runs: int) -> dict[str, Rise | None]:
-    rises, noises, rounding = {}, {}, _FLOOR**2 * experiment.value_error(experiment.V)
+    rises, noises, rounding = {}, {}, _ROUNDING**2 * experiment.value_error(experiment.V)
     if runs > 1:
         noises["E"] = (series["E"] - series["E_of_mean"]) * runs / (runs - 1)
         noises["value_error"] = series["variance"]
     # An indefinite E can be negative, and its rise means nothing.
-    names = {"value_error", "best_fit_error"} | ({"E"} if experiment.found.definite else set())
+    names = {"value_error", "best_fit_error"} | ({"E"} if experiment.definite else set())
     for name in series.keys() & names:
-        doubt = rounding + _STANDARD_ERRORS * series.get(f"{name}_stderr", 0)
-        rises[f"{name}_rise"] = _rise(series["time"], series[name], doubt, noises.get(name))
+        doubt = rounding + STANDARD_ERRORS * series.get(f"{name}_stderr", 0)
+        rises[f"{name}_rise"] = rise_of(series["time"], series[name], doubt, noises.get(name))
     return rises
 
 
@@ -107,17 +121,13 @@ def _variance(by_run: Floats) -> Any:
     return (by_run - by_run[..., :1]).var(axis=-1, ddof=1)
 
 
-def _rise(time: Floats, figure: Floats, doubt: Floats | float, noise: Floats | None) -> Rise | None:
-    """The largest climb from a point to a later one, once each is given the benefit of its doubt."""
-    doubt = doubt + _RELATIVE_ERROR * figure + _FLOOR * np.maximum.accumulate(figure)
-    low = np.minimum.accumulate(figure + doubt)
-    climb = (figure - doubt) / np.maximum(low, _FLOOR**2 * figure.max() or 1)
-    if climb[peak := climb.argmax()] <= 1:
+def rise_of(time: Floats, figure: Floats, doubt: Floats | float, noise: Floats | None = None) -> Rise | None:
+    """A curve's largest climb beyond its doubt. `noise` is the runs' spread, as a part of the figure."""
+    if not (ends := largest_rise(figure, doubt)):
         return None
-    start = np.argmax(low == low[peak])
-    factor = figure[peak] / figure[start] if figure[start] > 0 else np.inf
-    found = Rise(float(factor), float(time[start]), float(time[peak]))
+    start, peak = ends
+    rise = Rise(factor(figure[start], figure[peak]), float(time[start]), float(time[peak]))
     if noise is None:
-        return found
+        return rise
     share = (noise[peak] - noise[start]) / (figure[peak] - figure[start])
-    return replace(found, noise_share=float(np.clip(share, 0, 1)))
+    return replace(rise, noise_share=float(np.clip(share, 0, 1)))

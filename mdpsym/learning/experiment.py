@@ -1,17 +1,19 @@
-"""What every simulated method shares: the chain, its true values, and the two measures of an error."""
+"""What every learner is handed: the chain and its key matrix, the true values, and transitions to sample."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from mdpsym.analysis.analysis import Analysis
-from mdpsym.analysis.system import Assessment
-from mdpsym.arrays import Floats
+from mdpsym.arrays import Floats, Mask
 from mdpsym.chain.weighted import WeightedChain
-from mdpsym.errors import InputError
+from mdpsym.errors import InputError, Note
+from mdpsym.learning.transitions import Transitions
 from mdpsym.linalg.operators import Operator
+from mdpsym.solvers.time_step import descent_resolvent
+from mdpsym.theory import error
+from mdpsym.theory.key_matrix import td_operator
 
 # A run has diverged when its value error is this many times the square of every number it began with.
 _BLOWN_UP = 1e12
@@ -19,60 +21,69 @@ _BLOWN_UP = 1e12
 LARGEST_VALUE = 1e100
 
 
-@dataclass(frozen=True, eq=False)
 class Experiment:
-    analysis: Analysis
-    found: Assessment
-    chain: WeightedChain
-    # V, over all of the model's states. Zero for a model without rewards.
-    values: Floats
+    """One task to learn. V, μ and errors cover the analysed states, and `values` all of the model's."""
 
-    @staticmethod
-    def of(analysis: Analysis, found: Assessment) -> "Experiment":
-        source = analysis.problem.model.source
-        if found.chain is None:
-            raise InputError(f"{source}: there is no μ to measure errors by. {found.notes[0].message}")
-        chain, values = found.chain, analysis.values()
-        values = np.zeros(len(chain.names)) if values is None else values
-        if len(unfit := chain.states[~(abs(values[chain.states]) <= LARGEST_VALUE)]):
+    def __init__(self, analysis: Analysis) -> None:
+        self._analysis, model = analysis, analysis.problem.model
+        self.chain, self.method, self.A = analysis.chain, analysis.method, analysis.A
+        # I − γP.
+        self.one_step = td_operator(self.chain, self.method.gamma)
+        # The states that are not terminal, and so have an estimate to learn.
+        self.live = analysis.builder.target.live
+        self.notes = list(model.notes)
+        if (values := analysis.values()) is None:
+            values = np.zeros(len(self.chain.names))
+            self.notes.append(Note("no-rewards", "The model has no rewards, so every true value is 0."))
+        self.values, self.V, self.mu = values, values[self.chain.states], self.chain.weights
+        if len(unfit := self.chain.states[~(abs(self.V) <= LARGEST_VALUE)]):
             raise InputError(
-                f"{source}: state {chain.names.listing(unfit)} has no true value below {LARGEST_VALUE:g} "
-                "to learn. Give a lower --gamma, or smaller rewards."
+                f"{model.source}: state {self.chain.names.listing(unfit)} has no true value below "
+                f"{LARGEST_VALUE:g} to learn. Give a lower --gamma, or smaller rewards."
             )
-        return Experiment(analysis, found, chain, values)
+        if np.isnan(values).any():
+            self.notes.append(
+                Note("no-value", "At γ = 1, some states that are not analysed have no finite value.")
+            )
+        # The size of an error that the noise of the rewards does not drown.
+        self.scale = max(1.0, float(abs(self.V).max()))
 
     @cached_property
-    def A(self) -> Operator:
-        return self.analysis.A
+    def definite(self) -> bool:
+        """Whether S is positive definite, so that E is a measure of error."""
+        return self._analysis.why_indefinite() is None
 
     @cached_property
-    def mu(self) -> Floats:
-        return self.chain.mu.floats()
+    def transitions(self) -> Transitions:
+        return Transitions(self._analysis.builder, self.chain, self.values)
 
-    @cached_property
-    def V(self) -> Floats:
-        """On the analysed states, as errors are."""
-        return self.values[self.chain.states]
-
-    @property
-    def scale(self) -> float:
-        """The size of an error that the noise of the rewards does not drown."""
-        return max(1.0, float(abs(self.V).max()))
+    def descent_resolvent(self, step: float) -> Operator:
+        """(I + step S)⁻¹, for a positive definite S."""
+        return descent_resolvent(self._analysis.table, step)
 
     def E(self, e: Floats) -> Any:
-        """½ eᵀAe, for one error or for each column."""
-        return np.einsum("i...,i...->...", e, self.A @ e) / 2
+        return error.E(e, self.A @ e)
 
     def value_error(self, e: Floats) -> Any:
-        """eᵀDe, for one error or for each column."""
-        return self.mu @ e**2
+        return error.value_error(self.mu, e)
 
     def has_blown_up(self, e: Floats, first: Floats) -> bool:
         return not np.mean(self.value_error(e)) <= _BLOWN_UP * max(self.scale, abs(first).max()) ** 2
 
-    def error_of(self, estimate: Floats) -> Floats:
-        return estimate[self.chain.states] - self.V
-
     def random(self, purpose: str) -> np.random.Generator:
         """A stream for each purpose, so that adding a method changes no other's curve."""
-        return np.random.default_rng([self.analysis.settings.seed, *purpose.encode()])
+        return np.random.default_rng([self._analysis.settings.seed, *purpose.encode()])
+
+
+def unfit_entries(vectors: Floats, chain: WeightedChain) -> Mask:
+    """[vector][state]: where an analysed state's value is missing, not finite or beyond LARGEST_VALUE."""
+    return ~((vectors >= -LARGEST_VALUE) & (vectors <= LARGEST_VALUE)) & (chain.spread(1) > 0)
+
+
+def require_finite(vectors: Floats, chain: WeightedChain) -> None:
+    """Refuse the user's vectors if they have such an entry. The other states may hold anything."""
+    for row, state in np.argwhere(unfit_entries(vectors, chain))[:1].tolist():
+        raise InputError(
+            f"row {row}, state {chain.names[state]}: the value is {vectors[row, state]:g}. Give a finite "
+            f"number below {LARGEST_VALUE:g}, so that no figure overflows."
+        )

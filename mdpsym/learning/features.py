@@ -5,14 +5,13 @@ from functools import cached_property
 import numpy as np
 
 from mdpsym.arrays import Floats
+from mdpsym.learning.expected import Advance, TableFlow, by_exponential, td_resolvents
 from mdpsym.learning.experiment import Experiment
-from mdpsym.learning.flows import Advance, LinearFlow, by_exponential, resolvents
 from mdpsym.learning.rosenbrock import Rosenbrock
 from mdpsym.limits import require_memory
-from mdpsym.linalg.operators import Apply, Operator
+from mdpsym.linalg.operators import Apply
 from mdpsym.results.simulation import FeatureLearning
-from mdpsym.theory.key_matrix import td_operator
-from mdpsym.theory.linear_td import independent_columns
+from mdpsym.theory.feature_quality import FeatureSpace
 from mdpsym.tolerances import EPS
 
 DEFAULT_WIDTH = 4
@@ -21,18 +20,22 @@ _ROUNDING = 1e-10
 
 
 class FeatureFlow:
-    """The state is Φ's rows and then w, as one matrix."""
+    """Learns Φ, w or both. The state is Φ's rows and then w, as one matrix."""
 
-    def __init__(self, experiment: Experiment, estimate: Floats, learning: FeatureLearning) -> None:
+    def __init__(
+        self, experiment: Experiment, estimate: Floats, given: Floats | None, learning: FeatureLearning
+    ) -> None:
+        """`estimate` and the `given` features cover the analysed states. With none given, Φ is random."""
         self.experiment, self.eta_w, self.eta_Phi = experiment, learning.rate_weights, learning.rate_features
         require_memory(160.0 * len(estimate) * learning.width, f"Learning {learning.width:,} features")
-        Phi, w = self._first(estimate, learning.width)
+        self._root = np.sqrt(experiment.mu)
+        Phi, w = self._first(estimate, given, learning.width)
         self.start = np.vstack([Phi, w])
         self.rate = 2 * float(self.eta_Phi * (w @ w) * experiment.mu.max())
         self.rate += 2 * self.eta_w * float(experiment.value_error(Phi).sum())
         self.advance: Advance = self._weights_only if self.eta_w else self._features_only
         if self.eta_w and self.eta_Phi:
-            self.resolvent, first = resolvents(experiment), self.error(self.start)
+            self.resolvent, first = td_resolvents(experiment), self.error(self.start)
             self.advance = Rosenbrock(
                 self._velocity,
                 self._implicit,
@@ -41,15 +44,13 @@ class FeatureFlow:
                 step=0.01 / self.rate,
             ).advance
 
-    def _first(self, v: Floats, width: int) -> tuple[Floats, Floats]:
+    def _first(self, v: Floats, given: Floats | None, width: int) -> tuple[Floats, Floats]:
         """Φ and w with Φw = v, or as near as the user's fixed features come."""
-        experiment, random = self.experiment, self.experiment.random("features")
-        given, unit = experiment.analysis.problem.model.features, np.full(width, width**-0.5)
+        random, unit = self.experiment.random("features"), np.full(width, width**-0.5)
         if given is None:
             Phi, w = random.standard_normal((len(v), width)) * width**-0.5, unit * bool(v.any())
         else:
-            Phi = given[experiment.chain.states]
-            w = np.linalg.lstsq(self._root[:, None] * Phi, self._root * v)[0]
+            Phi, w = given, np.linalg.lstsq(self._root[:, None] * given, self._root * v)[0]
         if not self.eta_Phi and (given is not None or not v.any()):
             return Phi, w
         # Under w = 0 the features could neither express v nor move.
@@ -105,34 +106,18 @@ class FeatureFlow:
         return float((dPhi * w + Phi * dw) / (Phi * w or 1))
 
     def fit(self, state: Floats) -> tuple[float, float]:
-        """The best-fit error ‖ΠV − V‖²_D, and the target alignment: the cosine of ΠV − V and ΠTv − Tv."""
-        basis = self._basis(state) if self.eta_Phi else self._fixed_basis
+        """The best-fit error and the target alignment of the features."""
+        space = FeatureSpace(state[:-1], self.experiment.mu) if self.eta_Phi else self._fixed_space
         V, e = self.experiment.V, self.error(state)
-        Tv = V + e - self._one_step @ e
-        of_value, of_target = (_residual(basis, self._root * vector) for vector in (V, Tv))
-        lengths = np.linalg.norm(of_value) * np.linalg.norm(of_target)
-        cosine = np.clip(of_value @ of_target / lengths, -1, 1) if lengths else np.nan
-        return float(of_value @ of_value), float(cosine)
-
-    def _basis(self, state: Floats) -> Floats:
-        return np.asarray(np.linalg.qr(independent_columns(self._root[:, None] * state[:-1]))[0])
+        return space.best_fit_error(V), space.target_alignment(V, V + e - self.experiment.one_step @ e)
 
     @cached_property
-    def _fixed_basis(self) -> Floats:
-        return self._basis(self.start)
+    def _fixed_space(self) -> FeatureSpace:
+        return FeatureSpace(self.start[:-1], self.experiment.mu)
 
     @cached_property
-    def _root(self) -> Floats:
-        return np.sqrt(self.experiment.mu)
-
-    @cached_property
-    def _one_step(self) -> Operator:
-        """I − γP."""
-        return td_operator(self.experiment.chain, self.experiment.analysis.method.gamma)
-
-    @cached_property
-    def _expected(self) -> LinearFlow:
-        return LinearFlow(self.experiment, self.error(self.start))
+    def _expected(self) -> TableFlow:
+        return TableFlow(self.experiment, self.error(self.start))
 
     @cached_property
     def _linear_td(self) -> Advance:
@@ -145,8 +130,3 @@ class FeatureFlow:
 def _expressing(Phi: Floats, w: Floats, v: Floats) -> Floats:
     """The features nearest to Φ that give v under w."""
     return np.asarray(Phi + np.outer(v - Phi @ w, w / (w @ w)))
-
-
-def _residual(basis: Floats, vector: Floats) -> Floats:
-    residual = basis @ (vector @ basis) - vector
-    return np.asarray(residual * (np.linalg.norm(residual) > _ROUNDING * np.linalg.norm(vector)))

@@ -3,17 +3,18 @@
 from dataclasses import dataclass, replace
 from typing import get_args
 
+from mdpsym.arrays import Floats
 from mdpsym.errors import InputError, LimitError
 from mdpsym.learning.experiment import Experiment
 from mdpsym.learning.features import DEFAULT_WIDTH
-from mdpsym.learning.sampled import require_returns, return_length
+from mdpsym.learning.returns import require_returns, return_length
 from mdpsym.learning.schedule import alpha_for, elapsed, steps_to
-from mdpsym.learning.walk import follows_the_policy
 from mdpsym.options import flag, require_choice, require_number
 from mdpsym.results.simulation import FeatureLearning, MethodName, Sampling
 from mdpsym.tolerances import LONGEST_TIME
 
 SAMPLED = ("td", "mc")
+POINTS = 101
 MAX_POINTS, MAX_STEPS, MAX_RUNS, MAX_WIDTH = 100_000, 10**9, 10**6, 10_000
 # Table entries written in one simulation: hours of work.
 MAX_UPDATES = 1e12
@@ -27,16 +28,18 @@ _RUNS, _FEWEST_RUNS, _HELD, _WRITTEN = 100, 4, 10**6, 10**4
 
 @dataclass(frozen=True)
 class Plan:
+    """The methods to run, and their options. None stands for the default."""
+
     methods: tuple[MethodName, ...]
-    time: float | None
-    points: int
-    alpha: float | None
-    alpha_decay: float | None
-    steps: int | None
-    runs: int | None
-    rate_weights: float | None
-    rate_features: float | None
-    width: int | None
+    time: float | None = None
+    points: int = POINTS
+    alpha: float | None = None
+    alpha_decay: float | None = None
+    steps: int | None = None
+    runs: int | None = None
+    rate_weights: float | None = None
+    rate_features: float | None = None
+    width: int | None = None
 
     def __post_init__(self) -> None:
         for method in self.methods or [None]:
@@ -72,31 +75,29 @@ class Plan:
         names += ["time"] if self.alpha and self.steps and set(self.methods) <= set(SAMPLED) else []
         return [flag(name) for name in names if getattr(self, name) is not None]
 
-    def feature_learning(self, experiment: Experiment) -> FeatureLearning:
-        given = experiment.analysis.problem.model.features
+    def feature_learning(self, given: Floats | None, states: int) -> FeatureLearning:
         if given is not None and self.width not in (None, given.shape[1]):
             raise InputError(f"--width is for random features, and {given.shape[1]} are given. Leave it out.")
         # As many features as states would fit every value, and leave nothing to watch.
-        random = self.width or min(DEFAULT_WIDTH, max(1, len(experiment.chain) - 1))
+        random = self.width or min(DEFAULT_WIDTH, max(1, states - 1))
         rate_features = 1.0 if self.rate_features is None else float(self.rate_features)
         return FeatureLearning(
             random if given is None else given.shape[1], float(self.rate_weights or 0), rate_features
         )
 
     def sampling(self, experiment: Experiment, span: float) -> Sampling:
-        method, nodes = experiment.analysis.method, len(experiment.analysis.builder.target.live)
+        method, nodes = experiment.method, len(experiment.live)
         looks_ahead = "mc" in self.methods or method.lambda_ or method.n_step > 1
-        if looks_ahead and not follows_the_policy(experiment):
+        if looks_ahead and not experiment.transitions.follow_the_policy:
             raise InputError(
-                f"Under the weighting `{experiment.analysis.settings.weighting}`, each sampled step starts "
-                "from μ anew, so there is no trajectory for Monte Carlo, --lambda or --n-step to follow. "
-                "Sample TD(0), or use --method expected, or --weighting stationary."
+                "Under these weights each sampled step starts from μ anew, so there is no trajectory for "
+                "Monte Carlo, --lambda or --n-step to follow. Give --method expected in place of td and mc."
             )
         # A step with traces writes a run's whole table, and moves an estimate by up to α / (1 − γλ).
         written, largest = 1, _LARGEST_ALPHA
         if "td" in self.methods and method.lambda_:
             written, largest = nodes, largest * max(1 - method.gamma * method.lambda_, 0.02)
-        held = return_length(experiment) if "mc" in self.methods else method.n_step
+        held = return_length(experiment.transitions, method.gamma) if "mc" in self.methods else method.n_step
         fitting = int(min(_HELD / max(nodes, held), _WRITTEN / written))
         runs = int(self.runs or min(_RUNS, max(_FEWEST_RUNS, fitting)))
         require_returns(held, runs)

@@ -6,7 +6,12 @@ from functools import partial
 
 import numpy as np
 
+from mdpsym.arrays import Floats
 from mdpsym.results.simulation import Sampling
+
+
+def step_sizes(sampling: Sampling, first: int, count: int) -> Floats:
+    return np.asarray(sampling.alpha / (1 + sampling.alpha_decay * np.arange(first, first + count)))
 
 
 def elapsed(sampling: Sampling, steps: int) -> float:

@@ -8,31 +8,32 @@ from mdpsym.analysis.analysis import Analysis
 from mdpsym.arrays import Floats
 from mdpsym.errors import Note
 from mdpsym.learning.curves import flow_curve, sampled_curve
+from mdpsym.learning.expected import Flow, TableFlow
 from mdpsym.learning.experiment import Experiment
 from mdpsym.learning.features import FeatureFlow
-from mdpsym.learning.flows import LinearFlow
 from mdpsym.learning.initial import first_estimate
 from mdpsym.learning.plan import SAMPLED, Plan
 from mdpsym.learning.schedule import elapsed
 from mdpsym.learning.span import default_span
-from mdpsym.learning.walk import follows_the_policy
 from mdpsym.options import Source
 from mdpsym.results.simulation import Curve, MethodName, Simulation
 
 
 def simulation_of(analysis: Analysis, plan: Plan, init: Source) -> Simulation:
+    """Run each of the plan's methods on the analysed chain, from the first estimate `init`."""
     with analysis.blas_threads():
-        experiment = Experiment.of(analysis, analysis.assessment)
-        notes = [*experiment.found.notes, *analysis.problem.model.notes]
-        estimate, label = first_estimate(experiment, init, notes)
+        experiment, features = Experiment(analysis), analysis.problem.model.features
+        notes = list(experiment.notes)
+        estimate, label = first_estimate(analysis, experiment, init, notes)
+        found = analysis.assessment
         # A diverging run overflows. Its curve stops there, and says so.
         with np.errstate(over="ignore", invalid="ignore"):
-            curves = tuple(map(_Simulator(experiment, plan, estimate, notes).curve, plan.methods))
+            curves = tuple(map(_Simulator(experiment, plan, estimate, features, notes).curve, plan.methods))
     return Simulation(
         model=analysis.problem.summary,
         settings=analysis.settings,
-        notes=(*notes, *_remarks(experiment, plan, curves, label)),
-        verdict=experiment.found.verdict,
+        notes=(*found.notes, *notes, *_remarks(experiment, plan, curves, label)),
+        verdict=found.verdict,
         init=label,
         curves=curves,
         states=experiment.chain.names,
@@ -41,16 +42,22 @@ def simulation_of(analysis: Analysis, plan: Plan, init: Source) -> Simulation:
 
 
 class _Simulator:
-    def __init__(self, experiment: Experiment, plan: Plan, estimate: Floats, notes: list[Note]) -> None:
+    """Sets up the learners, and settles the time span that they share."""
+
+    def __init__(
+        self, experiment: Experiment, plan: Plan, estimate: Floats, features: Floats | None, notes: list[Note]
+    ) -> None:
         self.experiment, self.plan, self.estimate = experiment, plan, estimate
-        error = experiment.error_of(estimate)
-        self.flows: dict[str, LinearFlow | FeatureFlow] = {"expected": LinearFlow(experiment, error)}
+        states = experiment.chain.states
+        error = estimate[states] - experiment.V
+        self.flows: dict[str, Flow] = {"expected": TableFlow(experiment, error)}
         if "descent" in plan.methods:
-            self.flows["descent"] = LinearFlow(experiment, error, descent=True)
+            self.flows["descent"] = TableFlow(experiment, error, descent=True)
         if "features" in plan.methods:
-            first = estimate[experiment.chain.states]
-            flow = self.flows["features"] = FeatureFlow(experiment, first, plan.feature_learning(experiment))
-            notes += _about_the_start(experiment, flow, error)
+            given = None if features is None else features[states]
+            self.learning = plan.feature_learning(given, len(states))
+            flow = self.flows["features"] = FeatureFlow(experiment, estimate[states], given, self.learning)
+            notes += [] if given is None else _about_the_start(experiment, flow, given, error)
         # Features keep a clock of their own, and the other methods are best seen against expected TD.
         leader = self.flows["features" if plan.methods == ("features",) else "expected"]
         self.span = float(plan.fixed_span or default_span(experiment, leader))
@@ -69,27 +76,24 @@ class _Simulator:
         if method in SAMPLED:
             return sampled_curve(experiment, method, self.estimate, self.sampling, plan.points)
         curve = flow_curve(experiment, method, self.flows[method], self.estimate, self.span, plan.points)
-        return replace(curve, features=plan.feature_learning(experiment)) if method == "features" else curve
+        return replace(curve, features=self.learning) if method == "features" else curve
 
 
-def _about_the_start(experiment: Experiment, flow: FeatureFlow, error: Floats) -> list[Note]:
-    given = experiment.analysis.problem.model.features
-    if given is None:
-        return []
+def _about_the_start(experiment: Experiment, flow: FeatureFlow, given: Floats, error: Floats) -> list[Note]:
     slack = 1e-9 * max(experiment.scale, abs(error).max())
     if abs(flow.error(flow.start) - error).max() > slack:
         message = (
             "The fixed features cannot express the first estimate, so `features` starts from its best fit."
         )
         return [Note("projected-init", message)]
-    if abs(flow.start[:-1] - given[experiment.chain.states]).max() > slack:
+    if abs(flow.start[:-1] - given).max() > slack:
         message = "The given features were moved by the least that makes Φw the first estimate."
         return [Note("moved-features", message)]
     return []
 
 
 def _remarks(experiment: Experiment, plan: Plan, curves: tuple[Curve, ...], init: str) -> list[Note]:
-    model, remarks = experiment.analysis.problem.model, {}
+    remarks = {}
     if diverged := [f"`{curve.method}` at t = {curve.time[-1]:.3g}" for curve in curves if curve.diverged]:
         remarks["diverged"] = f"The error blew up, so the curve stops: {', '.join(diverged)}."
     if init == "witness" and any(c.method == "expected" and not c.E_rise for c in curves):
@@ -99,18 +103,9 @@ def _remarks(experiment: Experiment, plan: Plan, curves: tuple[Curve, ...], init
         )
     if plan.unused:
         remarks["unused-options"] = f"No chosen --method uses {', '.join(plan.unused)}."
-    if model.rewards is None:
-        remarks["no-rewards"] = "The model has no rewards, so every true value is 0."
-    if np.isnan(experiment.values).any():
-        remarks["no-value"] = "At γ = 1, some states that are not analysed have no finite value."
-    if model.features is not None and "features" not in plan.methods:
-        remarks["tabular"] = (
-            "These methods keep a table. For linear TD with the model's features, give --method features "
-            "--rate-weights 1 --rate-features 0."
-        )
     if any(c.target_alignment is not None and np.isnan(c.target_alignment).any() for c in curves):
         remarks["exact-fit"] = "There is no target alignment where the features fit V or the target exactly."
-    if plan.samples and not follows_the_policy(experiment):
+    if plan.samples and not experiment.transitions.follow_the_policy:
         remarks["replay"] = "Each sampled step starts from a state drawn by μ, as from a replay buffer."
     elif plan.samples and (experiment.chain.classes or 0) > 1:
         remarks["several-classes"] = (

@@ -1,7 +1,7 @@
 """The default length of a simulation: long enough to show the fall, short enough to show the rise."""
 
+from mdpsym.learning.expected import Flow
 from mdpsym.learning.experiment import Experiment
-from mdpsym.learning.flows import Flow
 from mdpsym.progress import working
 from mdpsym.tolerances import EPS, LONGEST_TIME
 
@@ -16,7 +16,7 @@ _LEAST_RISE = 1e-6
 
 def default_span(experiment: Experiment, flow: Flow) -> float:
     """Double the time until the story is told. Where E is no measure of error, the value error tells it."""
-    gauge = experiment.E if experiment.found.definite else experiment.value_error
+    gauge = experiment.E if experiment.definite else experiment.value_error
     state, first = flow.start, flow.error(flow.start)
     time, peak_time, peak = 0.0, 0.0, 1.0
     if not ((E0 := gauge(first)) and flow.rate):

@@ -6,11 +6,9 @@ from typing import Any
 import numpy as np
 
 from mdpsym.analysis.analysis import Analysis
-from mdpsym.arrays import Floats, Ints
-from mdpsym.chain.weighted import WeightedChain
+from mdpsym.arrays import Floats
 from mdpsym.errors import InputError, Note, counted
-from mdpsym.learning.experiment import LARGEST_VALUE
-from mdpsym.learning.monitor.exact import notes_on, true_values_of
+from mdpsym.learning.experiment import LARGEST_VALUE, Experiment, require_finite, unfit_entries
 from mdpsym.learning.monitor.summary import summary_of
 from mdpsym.linalg.operators import Operator
 from mdpsym.progress import working
@@ -26,10 +24,15 @@ _DIVERGED = Score(np.nan, np.nan, None, np.nan, np.nan, np.nan, np.nan, diverged
 
 def scores_of(analysis: Analysis, vectors: Floats, *, are_estimates: bool) -> Scores:
     """Score each row of `vectors`, which has a column for each of the model's states."""
-    chain, notes = analysis.chain, notes_on(analysis, are_estimates=are_estimates)
+    chain, indefinite = analysis.chain, analysis.why_indefinite()
     are_checkpoints = are_estimates and len(vectors) > 1
-    finite = _finite_rows(chain, vectors, are_checkpoints)
-    V = true_values_of(analysis) if are_estimates else np.zeros(len(chain))
+    # A checkpoint after the first may have diverged.
+    require_finite(vectors[:1] if are_checkpoints else vectors, chain)
+    finite = np.flatnonzero(~unfit_entries(vectors, chain).any(axis=1))
+    V, notes = np.zeros(len(chain)), list(analysis.problem.model.notes)
+    if are_estimates:
+        experiment = Experiment(analysis)
+        V, notes = experiment.V, experiment.notes
 
     scores, one_step = [_DIVERGED] * len(vectors), td_operator(chain, analysis.method.gamma)
     size = max(_FEWEST_VECTORS, _BATCH // len(chain))
@@ -48,31 +51,18 @@ def scores_of(analysis: Analysis, vectors: Floats, *, are_estimates: bool) -> Sc
             f"A value is missing, not finite or beyond {LARGEST_VALUE:g} in {counted(diverged, 'row')}. "
             "That counts as divergence, and leaves the row without figures."
         )
-        notes += (Note("diverged", message),)
+        notes.append(Note("diverged", message))
     summary = None
     if are_checkpoints:
-        summary = summary_of(
-            [vars(score) for score in scores], range(len(scores)), not analysis.why_indefinite()
-        )
+        summary = summary_of([vars(score) for score in scores], range(len(scores)), not indefinite)
     return Scores(
         model=analysis.problem.summary,
         settings=analysis.settings,
-        notes=notes,
+        notes=(*notes, *filter(None, [indefinite])),
         kernel=analysis.Theta is not None,
         summary=summary,
         scores=tuple(scores),
     )
-
-
-def _finite_rows(chain: WeightedChain, vectors: Floats, are_checkpoints: bool) -> Ints:
-    """The rows to score. Only analysed states count, and only a checkpoint after the first may diverge."""
-    is_unfit = ~((vectors >= -LARGEST_VALUE) & (vectors <= LARGEST_VALUE)) & (chain.spread(1) > 0)
-    for row, state in np.argwhere(is_unfit[:1] if are_checkpoints else is_unfit)[:1].tolist():
-        raise InputError(
-            f"row {row}, state {chain.names[state]}: the value is {vectors[row, state]:g}. Give a finite "
-            f"number below {LARGEST_VALUE:g}, so that no figure overflows."
-        )
-    return np.flatnonzero(~is_unfit.any(axis=1))
 
 
 def _scored(analysis: Analysis, one_step: Operator, e: Floats, are_checkpoints: bool) -> list[Score]:

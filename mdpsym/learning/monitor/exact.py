@@ -8,8 +8,8 @@ import numpy as np
 
 from mdpsym.analysis.analysis import Analysis
 from mdpsym.arrays import Floats
-from mdpsym.errors import InputError, Note
 from mdpsym.formats.values import shape_text
+from mdpsym.learning.experiment import Experiment
 from mdpsym.learning.monitor.shapes import as_features, as_values
 from mdpsym.learning.monitor.summary import summary_of
 from mdpsym.learning.observations import observations_of
@@ -17,7 +17,7 @@ from mdpsym.results.monitor import Monitoring, Row
 from mdpsym.theory import error
 from mdpsym.theory.change import split_change
 from mdpsym.theory.feature_quality import feature_figures
-from mdpsym.theory.key_matrix import Method, td_operator
+from mdpsym.theory.key_matrix import Method
 
 
 class ExactGauge:
@@ -25,9 +25,7 @@ class ExactGauge:
 
     def __init__(self, analysis: Analysis) -> None:
         self.analysis, self.chain, self.model = analysis, analysis.chain, analysis.problem.model
-        self.A, self.mu = analysis.A, self.chain.weights
-        self.V = true_values_of(analysis)
-        self._one_step = td_operator(self.chain, analysis.method.gamma)
+        self.experiment = Experiment(analysis)
         self._is_one_step = analysis.method == Method(analysis.method.gamma)
         self._analysed = self.chain.states if len(self.chain) < len(self.chain.names) else slice(None)
         self._last: tuple[Floats, Floats] | None = None
@@ -40,9 +38,9 @@ class ExactGauge:
         return Monitoring(
             model=self.analysis.problem.summary,
             settings=replace(self.analysis.settings, learner="network"),
-            notes=notes_on(self.analysis),
+            notes=(*self.experiment.notes, *filter(None, [self.analysis.why_indefinite()])),
             transitions=None,
-            summary=summary_of(rows, [row.step for row in rows], not self.analysis.why_indefinite()),
+            summary=summary_of(rows, [row.step for row in rows], self.experiment.definite),
             rows=rows,
         )
 
@@ -52,14 +50,15 @@ class ExactGauge:
             self._analysed_values(values),
             None if features is None else self._analysed_features(features),
         )
-        e = v - self.V
+        A, mu, V = self.experiment.A, self.experiment.mu, self.experiment.V
+        e = v - V
         # v − Tv = (I − γP)e, so for TD(0) one product gives Ae too.
-        residual = self._one_step @ e
-        weighted_residual = self.mu * residual
-        Ae = weighted_residual if self._is_one_step else self.A @ e
+        residual = self.experiment.one_step @ e
+        weighted_residual = mu * residual
+        Ae = weighted_residual if self._is_one_step else A @ e
         figures = {
             "E": error.E(e, Ae),
-            "value_error": error.value_error(self.mu, e),
+            "value_error": error.value_error(mu, e),
             "bellman_error": residual @ weighted_residual,
         }
         if not np.isfinite(sum(figures.values())):
@@ -68,7 +67,7 @@ class ExactGauge:
             before, A_before = self._last
             figures |= split_change(before, A_before, e - before, Ae - A_before).with_sum()
         if Phi is not None and np.isfinite(Phi).all():
-            figures |= feature_figures(Phi, self.mu, self.A, self.V, v, v - residual)
+            figures |= feature_figures(Phi, mu, A, V, v, v - residual)
         self._last = e, Ae
         return figures
 
@@ -92,23 +91,3 @@ class ExactGauge:
         if self.analysis.settings.action_values:
             return f"state and action ({shape_text((len(model.states), len(model.actions)))})"
         return f"of the model's {len(model.states):,} states, terminal ones included"
-
-
-def true_values_of(analysis: Analysis) -> Floats:
-    """V on the analysed states. Zero for a model without rewards."""
-    values = analysis.values()
-    V = np.zeros(len(analysis.chain)) if values is None else values[analysis.chain.states]
-    if np.isnan(V).any():
-        raise InputError(f"{analysis.problem.model.source}: V is not finite at γ = 1. Give --gamma below 1.")
-    return V
-
-
-def notes_on(analysis: Analysis, *, are_estimates: bool = True) -> tuple[Note, ...]:
-    """What the reader of these figures should know."""
-    model = analysis.problem.model
-    notes = [*model.notes, *filter(None, [analysis.why_indefinite()])]
-    if are_estimates and model.rewards is None:
-        notes.append(
-            Note("no-rewards", "The model has no rewards, so V = 0 and each estimate is its own error.")
-        )
-    return tuple(notes)

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from mdpsym.arrays import Floats
+from mdpsym.learning.curves import rise_of
 from mdpsym.learning.network.record import Record, rounding_doubt
-from mdpsym.learning.rise import factor, largest_rise
 from mdpsym.learning.schedule import elapsed
-from mdpsym.results.simulation import Curve, MethodName, Rise, Sampling
+from mdpsym.results.simulation import Curve, MethodName, Sampling
 
 
 def mean_curve(
@@ -26,7 +26,7 @@ def mean_curve(
             fields[f"{name}_stderr"] = by_seed[name].std(axis=0, ddof=1) / np.sqrt(len(records))
         # The mean can rise only if some seed did.
         if any(getattr(seed, f"{name}_rise") for seed in seeds):
-            fields[f"{name}_rise"] = _rise(time, fields[name], rounding)
+            fields[f"{name}_rise"] = rise_of(time, fields[name], rounding_doubt(fields[name], rounding))
     return Curve(
         method=method,
         time=time,
@@ -37,10 +37,3 @@ def mean_curve(
         seeds=seeds,
         **fields,
     )
-
-
-def _rise(time: Floats, figure: Floats, rounding: float) -> Rise | None:
-    if not (ends := largest_rise(figure, rounding_doubt(figure, rounding))):
-        return None
-    start, peak = ends
-    return Rise(factor(figure[start], figure[peak]), float(time[start]), float(time[peak]))

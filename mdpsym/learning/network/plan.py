@@ -15,7 +15,6 @@ MAX_STEPS, MAX_RUNS, MAX_LAYERS, MAX_WIDTH, MAX_BATCH = 10**6, 10_000, 32, 8192,
 # Multiplications in the forward passes of one method: hours of work.
 MAX_WORK = 1e14
 
-POINTS = 101
 TD_AND_DESCENT: tuple[MethodName, ...] = ("expected", "descent")
 _HIDDEN, _STEPS, _BATCH = (32, 32), 2000, 32
 _ALPHA = {"adam": 1e-3, "sgd": 0.02}

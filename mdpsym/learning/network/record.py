@@ -43,11 +43,7 @@ class Recorder:
 
     experiment: Experiment
     A: Operator
-    # I − γP.
-    one_step: Operator
     points: Ints
-    # Whether E is a measure of error.
-    definite: bool
     # Gives the last layer's features, if they are to be judged. A block must then begin at each point.
     features: Callable[[Weights], Floats] | None
 
@@ -90,7 +86,7 @@ class Recorder:
     def _point_figures(self, block: Block, columns: Ints) -> dict[str, Floats]:
         """The figures that cost too much to take after every step."""
         mu, V, v = self.experiment.mu, self.experiment.V, block.v[:, columns]
-        Tv = v - self.one_step @ (v - V[:, None])
+        Tv = v - self.experiment.one_step @ (v - V[:, None])
         figures = {"bellman_error": error.value_error(mu, Tv - v)}
         if self.features:
             judged = feature_figures(self.features(block.first_weights), mu, self.A, V, v[:, 0], Tv[:, 0])
@@ -100,7 +96,7 @@ class Recorder:
     def _seed(self, by_step: Floats, rounding: float, diverged_at: int | None) -> Seed:
         E, value_error, *parts = by_step
         steps, E_rise, peak_rise = range(len(E)), None, None
-        if self.definite:
+        if self.experiment.definite:
             doubt = rounding_doubt(E, rounding)
             E_rise = split_climb_of(E, Change(*parts), steps, doubt)
             peak_rise = factor(E[0], E.max()) if (E - doubt).max() > E[0] + doubt[0] else 1.0

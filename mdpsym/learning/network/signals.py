@@ -4,7 +4,6 @@ A signal is called with the estimate v and the number k of the step within its b
 """
 
 from collections.abc import Callable
-from copy import copy
 from typing import Any, NamedTuple, TypeAlias
 
 import jax.numpy as jnp
@@ -14,7 +13,6 @@ from mdpsym.arrays import Floats
 from mdpsym.errors import InputError
 from mdpsym.learning.experiment import Experiment
 from mdpsym.learning.network.perceptron import product
-from mdpsym.learning.walk import CategoricalSampler, Walk
 from mdpsym.linalg.operators import Diagonal, Operator, symmetric_part
 from mdpsym.results.simulation import MethodName
 
@@ -91,22 +89,18 @@ def _matrix(experiment: Experiment, method: MethodName) -> Operator:
 
 def _minibatch_teacher(experiment: Experiment, steps: int, batch: int) -> Teacher:
     """Draws each transition independently by μ, as from a replay buffer."""
-    settings = experiment.analysis.settings
-    if settings.lambda_ or settings.n_step > 1:
+    if experiment.method.lambda_ or experiment.method.n_step > 1:
         raise InputError(
             "A network's minibatches hold single transitions, which --lambda and --n-step cannot follow. "
             "Use --method expected in place of --method td."
         )
-    walk = Walk(experiment, batch)
-    walk.by_weight = CategoricalSampler(np.zeros(len(experiment.mu), np.int64), experiment.mu)
+    transitions = experiment.transitions
     # A step leads outside the analysed states only where its discount is zero, so any position will do.
-    position = np.zeros(len(experiment.analysis.builder.target.live), np.int32)
-    position[walk.weighted] = np.arange(len(walk.weighted))
+    position = np.zeros(len(experiment.live), np.int32)
+    position[transitions.analysed] = np.arange(len(experiment.chain))
 
-    def draw(random: np.random.Generator, _: object) -> Minibatches:
-        own = copy(walk)
-        own.random = random
-        state, reward, discount, after = own.take(steps)
+    def draw(random: np.random.Generator, _estimate: object) -> Minibatches:
+        state, reward, discount, after, *_ = transitions.replay(steps, batch, random)
         return Minibatches(position[state], np.float32(reward), np.float32(discount), position[after])
 
     return Teacher(steps, draw)

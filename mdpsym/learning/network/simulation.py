@@ -9,6 +9,7 @@ import numpy as np
 
 from mdpsym.analysis.analysis import Analysis
 from mdpsym.arrays import Floats
+from mdpsym.chain.problem import Problem
 from mdpsym.errors import InputError, Note
 from mdpsym.learning.experiment import Experiment
 from mdpsym.learning.network import perceptron, training
@@ -22,7 +23,6 @@ from mdpsym.limits import require_memory
 from mdpsym.linalg.threads import map_threaded, one_blas_thread
 from mdpsym.progress import working
 from mdpsym.results.simulation import Curve, MethodName, Simulation
-from mdpsym.theory.key_matrix import td_operator
 
 # Seeds train side by side, at most this many at once.
 _AT_ONCE = 4
@@ -33,9 +33,9 @@ def network_simulation(
 ) -> Simulation:
     """Train the planned network on the analysed chain by each method. Another `stream` has other seeds."""
     with one_blas_thread():
-        experiment = Experiment.of(analysis, analysis.assessment)
-        trainer, methods = Trainer(experiment, plan, stream), plan.plan.methods
-        if not (methods_chosen or trainer.recorder.definite):
+        experiment = Experiment(analysis)
+        trainer, methods = Trainer(analysis.problem, experiment, plan, stream), plan.plan.methods
+        if not (methods_chosen or experiment.definite):
             # E has no floor, so the default leaves out descent on it, which would only run away.
             methods = tuple(method for method in methods if method != "descent")
         teachers = {method: teacher_for(experiment, method, trainer.network.batch) for method in methods}
@@ -43,8 +43,8 @@ def network_simulation(
     return Simulation(
         model=analysis.problem.summary,
         settings=replace(analysis.settings, learner="network"),
-        notes=(*experiment.found.notes, *analysis.problem.model.notes, *_remarks(experiment, curves)),
-        verdict=experiment.found.verdict,
+        notes=(*analysis.assessment.notes, *experiment.notes, *_remarks(curves)),
+        verdict=analysis.assessment.verdict,
         init="random",
         network=trainer.network,
         curves=curves,
@@ -56,15 +56,15 @@ def network_simulation(
 class Trainer:
     """Trains one network from each of the plan's seeds. Every method starts from the same first weights."""
 
-    def __init__(self, experiment: Experiment, plan: NetworkPlan, stream: str) -> None:
-        analysis, chain, model = experiment.analysis, experiment.chain, experiment.analysis.problem.model
+    def __init__(self, problem: Problem, experiment: Experiment, plan: NetworkPlan, stream: str) -> None:
+        chain, model, A = experiment.chain, problem.model, experiment.A
         if abs(experiment.V).max() > LARGEST_NUMBER:
             raise InputError(
                 f"{model.source}: its values pass {LARGEST_NUMBER:g}, which a network in single precision "
                 "cannot learn. Scale the rewards down."
             )
         self.experiment, self.stream = experiment, stream
-        self.all_inputs, label = inputs_of(model, plan.observations, analysis.settings.action_values)
+        self.all_inputs, label = inputs_of(model, plan.observations, problem.settings.action_values)
         self.network, inputs = plan.network(label, self.all_inputs.size), self.all_inputs.rows(chain.states)
         self.step_work = perceptron.multiplications(self.network, inputs)
         self.sampling = plan.sampling(self.network, self.step_work)
@@ -73,13 +73,10 @@ class Trainer:
         require_memory(in_training + self.sampling.runs * kept_of_a_seed, "Training this network")
         self.inputs = jax.device_put(inputs)
         self.points = checkpoints(self.sampling, plan.plan.points)
-        A, one_step = experiment.A, td_operator(chain, analysis.method.gamma)
         self.recorder = Recorder(
             experiment,
             A @ np.eye(len(chain)) if len(chain) <= DENSE_STATES else A,
-            one_step,
             np.array(self.points),
-            definite=experiment.found.definite,
             features=partial(training.last_layer, self.network, inputs=self.inputs) if plan.full else None,
         )
 
@@ -102,22 +99,18 @@ class Trainer:
         # A diverging run overflows. Its record stops there, and says so.
         with np.errstate(over="ignore", invalid="ignore"):
             record, weights = self.recorder.record(blocks())
-        final, live = self.experiment.values.copy(), self.experiment.analysis.builder.target.live
+        final, live = self.experiment.values.copy(), self.experiment.live
         final[live] = training.estimate(self.network, weights, self.all_inputs)[live]
         return record, final if record.seed.diverged_at is None else np.full_like(final, np.nan)
 
 
-def _remarks(experiment: Experiment, curves: tuple[Curve, ...]) -> list[Note]:
+def _remarks(curves: tuple[Curve, ...]) -> list[Note]:
     remarks = {}
     if diverged := [f"`{curve.method}`" for curve in curves if curve.diverged]:
         remarks["diverged"] = (
             f"The error blew up under {', '.join(diverged)}. A mean curve stops where its first seed did, "
             "and has no final value."
         )
-    if experiment.analysis.problem.model.rewards is None:
-        remarks["no-rewards"] = "The model has no rewards, so every true value is 0."
-    if np.isnan(experiment.values).any():
-        remarks["no-value"] = "At γ = 1, some states that are not analysed have no finite value."
     judged = [series for c in curves for series in (c.lstd_error, c.target_alignment) if series is not None]
     if any(np.isnan(series).any() for series in judged):
         remarks["exact-fit"] = (
