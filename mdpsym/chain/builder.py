@@ -68,19 +68,17 @@ class ChainBuilder:
         return process.graph.reached_from(process.on_nodes(start) > 0)
 
     def summary(self, chain: WeightedChain | None) -> ChainSummary:
-        live, seen = self.target.live, self.reached(self.target, self.start)
-        analysed = 0 if chain is None else len(chain)
-        transient = 0 if chain is None else int((seen & (chain.spread(1)[live] == 0)).sum())
-        # A sampled environment keeps the states that it never saw. They have no action, but are no ends.
-        ends, steps = self.terminal, self.model.experience
-        if steps is not None and self.target.names is self.model.states:
-            ends = ends & np.isin(np.arange(len(ends)), np.append(steps.state, steps.next))
-        terminal = len(self.target.names) - len(live) - int((self.terminal & ~ends).sum())
-        unreachable = (
-            len(self.target.names) - terminal - (int(seen.sum()) if chain is None else analysed + transient)
-        )
-        classes, period = (chain.classes, chain.period) if chain else (None, None)
-        return ChainSummary(analysed, terminal, unreachable, transient, classes, period)
+        """How many states are of each kind."""
+        size, live, seen = len(self.target.names), self.target.live, self.reached(self.target, self.start)
+        terminal = size - len(live)
+        if (steps := self.model.experience) is not None and self.target.names is self.model.states:
+            # A sampled environment keeps the states that it never saw. They have no action, but are no ends.
+            terminal = int(np.isin(np.flatnonzero(self.terminal), [steps.state, steps.next]).sum())
+        if chain is None:
+            return ChainSummary(0, terminal, size - terminal - int(seen.sum()), 0, None, None)
+        transient = int((seen & (chain.spread(1)[live] == 0)).sum())
+        unreachable = size - terminal - len(chain) - transient
+        return ChainSummary(len(chain), terminal, unreachable, transient, chain.classes, chain.period)
 
     @property
     def depends_on_start(self) -> bool:
@@ -141,19 +139,14 @@ class ChainBuilder:
         if not len(self._dead_ends(self._process(policies.uniform(self.model)), start)):
             ways.append("add exploration with --epsilon" if on_policy else "give --behavior uniform")
         ways.append("give --weighting discounted" + " with a --gamma below 1" * (gamma == 1))
-        remedy = f"To go on, {', or '.join(ways)}."
-        if self.episodic:
-            message = (
-                f"The {'policy' if on_policy else 'behaviour policy'} can reach states from which its "
-                "episode never "
-                f"ends ({where}), so the share of time in each state says nothing of the rest. {remedy}"
-            )
-            raise NoChain(self.model.source, "never-ends", message)
-        message = (
-            f"The chain settles in single states ({where}) and never sees the others again, so a "
-            f"verdict would be empty. {remedy}"
+        who = "policy" if on_policy else "behaviour policy"
+        code, cause = (
+            ("never-ends", f"The {who} can reach states from which its episode never ends ({where})")
+            if self.episodic
+            else ("settles", f"The chain settles in single states ({where}) and never sees the others again")
         )
-        raise NoChain(self.model.source, "settles", message)
+        message = f"{cause}, so the share of time says nothing of the rest. To go on, {', or '.join(ways)}."
+        raise NoChain(self.model.source, code, message)
 
     def _weighted(self, weights: occupancy.Occupancy, start: Floats) -> WeightedChain:
         target, nodes, mu = self.target, weights.nodes, weights.mu
