@@ -10,6 +10,7 @@ from mdpsym.arrays import Floats
 from mdpsym.learning.expected import Flow
 from mdpsym.learning.experiment import Experiment
 from mdpsym.learning.features import FeatureFlow
+from mdpsym.learning.linear_td import LinearTD
 from mdpsym.learning.returns import returns_of
 from mdpsym.learning.rise import STANDARD_ERRORS, factor, largest_rise
 from mdpsym.learning.schedule import checkpoints, elapsed, step_sizes
@@ -50,8 +51,7 @@ def sampled_curve(
         estimate.copy(),
     )
     lambda_, n_step = (0.0, None) if method == "mc" else (experiment.method.lambda_, experiment.method.n_step)
-    require_memory(64.0 * (len(live) + 8) * runs, f"A table for {runs:,} runs")
-    learner = TabularTD(estimate[live], runs, lambda_)
+    learner = _sampled_learner(experiment, estimate[live], runs, lambda_)
     blocks = returns_of(transitions, n_step, runs, experiment.random("walk"))
 
     def course() -> Iterator[_Point]:
@@ -71,6 +71,16 @@ def sampled_curve(
         estimate[live] = learner.estimates().mean(axis=1)
 
     return replace(_curve(experiment, method, course(), estimate), sampling=sampling)
+
+
+def _sampled_learner(
+    experiment: Experiment, first: Floats, runs: int, lambda_: float
+) -> TabularTD | LinearTD:
+    require_memory(64.0 * (len(first) + 8) * runs, f"A table for {runs:,} runs")
+    if experiment.Phi is None:
+        return TabularTD(first, runs, lambda_)
+    # The kernel covers the analysed states, so a step from any other changes nothing.
+    return LinearTD(experiment.chain.spread(experiment.Phi)[experiment.live], first, runs, lambda_)
 
 
 def _curve(experiment: Experiment, method: MethodName, course: Iterable[_Point], estimate: Floats) -> Curve:

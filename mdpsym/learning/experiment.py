@@ -57,6 +57,14 @@ class Experiment:
     def transitions(self) -> Transitions:
         return Transitions(self._analysis.builder, self.chain, self.values)
 
+    @cached_property
+    def Phi(self) -> Floats | None:
+        """Independent features with the learner's kernel, Θ = ΦΦᵀ. None for a table."""
+        if (Theta := self._analysis.Theta) is None:
+            return None
+        U, sigma = Theta.axes()
+        return U * sigma
+
     def descent_resolvent(self, step: float) -> Operator:
         """(I + step S)⁻¹, for a positive definite S."""
         return descent_resolvent(self._analysis.table, step)

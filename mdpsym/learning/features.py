@@ -5,8 +5,9 @@ from functools import cached_property
 import numpy as np
 
 from mdpsym.arrays import Floats
-from mdpsym.learning.expected import Advance, TableFlow, by_exponential, td_resolvents
+from mdpsym.learning.expected import Advance, TableFlow, td_resolvents
 from mdpsym.learning.experiment import Experiment
+from mdpsym.learning.linear_td import weights_flow
 from mdpsym.learning.rosenbrock import Rosenbrock
 from mdpsym.limits import require_memory
 from mdpsym.linalg.operators import Apply
@@ -71,7 +72,7 @@ class FeatureFlow:
         return np.vstack([_expressing(Phi, w, self.experiment.V + e), w])
 
     def _weights_only(self, state: Floats, time: float) -> Floats:
-        return np.vstack([state[:-1], self._linear_td(np.append(state[-1], 1), time)[:-1]])
+        return np.vstack([state[:-1], self._linear_td(state[-1], self.eta_w * time)])
 
     def _velocity(self, state: Floats) -> Floats:
         return self._update(state, self.experiment.A @ self.error(state))
@@ -121,10 +122,7 @@ class FeatureFlow:
 
     @cached_property
     def _linear_td(self) -> Advance:
-        """ẇ = −η_w ΦᵀA(Φw − V) is linear in (w, 1)."""
-        Phi = self.start[:-1]
-        Z = self.eta_w * Phi.T @ (self.experiment.A @ np.column_stack([Phi, -self.experiment.V]))
-        return by_exponential(np.pad(Z, ((0, 1), (0, 0))))
+        return weights_flow(self.start[:-1], self.experiment.A, -self.experiment.V)
 
 
 def _expressing(Phi: Floats, w: Floats, v: Floats) -> Floats:

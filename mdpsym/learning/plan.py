@@ -1,7 +1,10 @@
 """What to simulate: the user's choices, checked, and the defaults for those left open."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import get_args
+
+import numpy as np
 
 from mdpsym.arrays import Floats
 from mdpsym.errors import InputError, LimitError
@@ -11,6 +14,7 @@ from mdpsym.learning.returns import require_returns, return_length
 from mdpsym.learning.schedule import alpha_for, elapsed, steps_to
 from mdpsym.options import flag, require_choice, require_number
 from mdpsym.results.simulation import FeatureLearning, MethodName, Sampling
+from mdpsym.theory.key_matrix import Method
 from mdpsym.tolerances import LONGEST_TIME
 
 SAMPLED = ("td", "mc")
@@ -60,6 +64,10 @@ class Plan:
     def samples(self) -> bool:
         return any(method in SAMPLED for method in self.methods)
 
+    def looks_ahead(self, method: Method) -> bool:
+        """Whether a sampled method needs more than one step of a trajectory."""
+        return "mc" in self.methods or ("td" in self.methods and method != Method(method.gamma))
+
     @property
     def fixed_span(self) -> float | None:
         """The span that the user's options settle, so that all methods share one time axis."""
@@ -67,13 +75,21 @@ class Plan:
             return elapsed(Sampling(self.alpha, self.alpha_decay or 0, self.steps, 1), self.steps)
         return self.time
 
-    @property
-    def unused(self) -> list[str]:
-        """The options that were given, but that none of the methods reads."""
-        names = [] if self.samples else ["alpha", "alpha_decay", "steps", "runs"]
-        names += [] if "features" in self.methods else ["rate_weights", "rate_features", "width"]
-        names += ["time"] if self.alpha and self.steps and set(self.methods) <= set(SAMPLED) else []
-        return [flag(name) for name in names if getattr(self, name) is not None]
+    def refuse_unused(self) -> None:
+        """Refuse an option that none of the methods reads, when they learn with a table or a kernel."""
+        unused = {} if self.samples else dict.fromkeys(("alpha", "alpha_decay", "steps", "runs"), "td or mc")
+        if "features" not in self.methods:
+            unused |= dict.fromkeys(("rate_weights", "rate_features", "width"), "features")
+        for name, users in unused.items():
+            if getattr(self, name) is not None:
+                raise InputError(f"{flag(name)} is for --method {users}. Add that, or leave it out.")
+        if self.time and set(self.methods) <= set(SAMPLED):
+            lasting = replace(self, time=None).fixed_span
+            if lasting and not math.isclose(lasting, self.time, rel_tol=1e-6):
+                raise InputError(
+                    f"--alpha and --steps add up to t = {lasting:g}, and not to --time {self.time:g}. "
+                    "Give any two of the three."
+                )
 
     def feature_learning(self, given: Floats | None, states: int) -> FeatureLearning:
         if given is not None and self.width not in (None, given.shape[1]):
@@ -87,8 +103,7 @@ class Plan:
 
     def sampling(self, experiment: Experiment, span: float) -> Sampling:
         method, nodes = experiment.method, len(experiment.live)
-        looks_ahead = "mc" in self.methods or method.lambda_ or method.n_step > 1
-        if looks_ahead and not experiment.transitions.follow_the_policy:
+        if self.looks_ahead(method) and not experiment.transitions.follow_the_policy:
             raise InputError(
                 "Under these weights each sampled step starts from μ anew, so there is no trajectory for "
                 "Monte Carlo, --lambda or --n-step to follow. Give --method expected in place of td and mc."
@@ -97,6 +112,10 @@ class Plan:
         written, largest = 1, _LARGEST_ALPHA
         if "td" in self.methods and method.lambda_:
             written, largest = nodes, largest * max(1 - method.gamma * method.lambda_, 0.02)
+        if (Phi := experiment.Phi) is not None:
+            # Through a kernel, a step writes every weight, and moves its own state's estimate by αΘ(s, s).
+            written = max(Phi.shape[1], 1)
+            largest /= max(float(np.vecdot(Phi, Phi).max()), largest)
         held = return_length(experiment.transitions, method.gamma) if "mc" in self.methods else method.n_step
         fitting = int(min(_HELD / max(nodes, held), _WRITTEN / written))
         runs = int(self.runs or min(_RUNS, max(_FEWEST_RUNS, fitting)))

@@ -15,7 +15,7 @@ from mdpsym.limits import require_memory
 
 # A block of this many steps, over all runs, stays in the cache.
 _BLOCK, _LONGEST_BLOCK = 2**15, 1024
-# A Monte Carlo return is complete when its episode has ended, or the discount has fallen to this.
+# A Monte Carlo return is complete when its episode has ended or been cut, or the discount has fallen to this.
 _NEGLIGIBLE_DISCOUNT = 1e-9
 _LONGEST_RETURN = 2**20
 # The longest of many episodes is about this many times the mean.
@@ -36,7 +36,7 @@ def returns_of(
         require_returns(n, runs)
         held = held.extended(take(max(block, n) + n - 1 - len(held.node)))
         returns = _over(held, n)
-        if n_step or returns.discount.max() <= _NEGLIGIBLE_DISCOUNT:
+        if n_step or returns.carry.max() <= _NEGLIGIBLE_DISCOUNT:
             yield returns
             held = held.rows(len(returns.node))
         else:

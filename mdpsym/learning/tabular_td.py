@@ -33,6 +33,11 @@ class TabularTD:
                 continue
             z.ravel()[s] += 1
             self._table += change * z
-            z *= self._lambda * discount
-            if k % _CLEARED_EVERY == 0:
-                z *= z > _NEGLIGIBLE_TRACE
+            fade(z, self._lambda * steps.carry[k], k)
+
+
+def fade(traces: Floats, decay: Floats, step: int) -> None:
+    """Let the traces decay, in place."""
+    traces *= decay
+    if step % _CLEARED_EVERY == 0:
+        traces *= abs(traces) > _NEGLIGIBLE_TRACE

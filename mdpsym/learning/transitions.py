@@ -27,6 +27,8 @@ class Steps(NamedTuple):
     # Zero where the episode ends.
     discount: Floats
     next: Ints
+    # The discount on the steps that follow in the walk. It is also zero where a time limit cuts the episode.
+    carry: Floats
 
     def rows(self, start: int, stop: int | None = None) -> "Steps":
         parts: Any = (part[start:stop] for part in self)
@@ -39,8 +41,13 @@ class Steps(NamedTuple):
     def then(self, later: "Steps", shift: int) -> "Steps":
         """Each of these steps, continued by the one that `later` holds `shift` rows on."""
         later = later.rows(shift, shift + len(self.node))
-        node, reward, discount, _ = self.rows(0, len(later.node))
-        return Steps(node, reward + discount * later.reward, discount * later.discount, later.next)
+        node, reward, discount, after, carry = self.rows(0, len(later.node))
+        goes_on = carry > 0
+        discount, after = (
+            np.where(goes_on, carry * later.discount, discount),
+            np.where(goes_on, later.next, after),
+        )
+        return Steps(node, reward + carry * later.reward, discount, after, carry * later.carry)
 
 
 class CategoricalSampler:
@@ -91,7 +98,7 @@ class Transitions:
         absorbed = builder.terminal[after] & ~done
         # No estimate is kept for a terminal state: what it is worth arrives with the reward.
         self._reward = outcomes.reward[kept] + settings.gamma * np.where(absorbed, values[after], 0)
-        goes_on = ~(done | absorbed)
+        self._goes_on = goes_on = ~(done | absorbed)
         self._discount = np.where(goes_on | builder.restarts, settings.gamma, 0.0)
 
         first = target.on_nodes(builder.start)
@@ -107,8 +114,11 @@ class Transitions:
         self._by_weight = CategoricalSampler(np.zeros(len(chain), np.int64), chain.weights)
         # Whether μ is how often the policy's own walk meets each state.
         self.follow_the_policy = problem.weighting == "stationary" and problem.behavior is None
-        # The share of steps at which a return ends.
+        self.time_limit = settings.time_limit
+        # The share of steps at which a return ends. A cut ends it too.
         self.ending_rate = 0.0 if builder.restarts else float(chain.weights @ target.end[self.analysed])
+        if self.time_limit:
+            self.ending_rate = max(self.ending_rate, 1 / self.time_limit)
 
     def replay(self, count: int, runs: int, random: np.random.Generator) -> Steps:
         """Independent steps, each from a state drawn by μ, as from a replay buffer."""
@@ -117,18 +127,27 @@ class Transitions:
         return self._steps(node, *self._step(node, bits, more))
 
     def walk(self, runs: int, random: np.random.Generator) -> Callable[[int], Steps]:
-        """A function that takes so many more steps in each of `runs` walks, which begin at the start."""
-        now = self._starts(runs, random)
+        """A function that takes so many more steps in each of `runs` walks, which begin at the start.
+
+        A walk starts again when its episode ends or is cut. A step that is cut still bootstraps.
+        """
+        now, age = self._starts(runs, random), np.zeros(runs, np.int64)
 
         def take(count: int) -> Steps:
-            nonlocal now
+            nonlocal now, age
             bits, more = self._chances(count, runs, random)
             node, outcome, after = np.empty((3, count, runs), np.int64)
+            is_cut = np.zeros((count, runs), bool)
             for k in range(count):
                 node[k] = now
                 outcome[k], now = self._step(now, bits[k], more[k])
                 after[k] = now
-            return self._steps(node, outcome, after)
+                if self.time_limit:
+                    age = (age + 1) * self._goes_on[outcome[k]]
+                    if len(cut := (age == self.time_limit).nonzero()[0]):
+                        now[cut], age[cut], is_cut[k, cut] = self._starts(len(cut), random), 0, True
+            steps = self._steps(node, outcome, after)
+            return steps._replace(carry=steps.discount * ~is_cut)
 
         return take
 
@@ -147,7 +166,8 @@ class Transitions:
         return outcome, self._arrivals[self._arrival.draw(self._place[outcome] + more)]
 
     def _steps(self, node: Ints, outcome: Ints, after: Ints) -> Steps:
-        return Steps(node >> _BITS, self._reward[outcome], self._discount[outcome], after >> _BITS)
+        discount = self._discount[outcome]
+        return Steps(node >> _BITS, self._reward[outcome], discount, after >> _BITS, carry=discount)
 
 
 def _bits(random: np.random.Generator, *shape: int) -> Ints:

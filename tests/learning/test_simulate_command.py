@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 
 import numpy as np
 import pytest
@@ -51,6 +52,26 @@ def test_the_default_start_is_the_witness_where_there_is_one(model, init):
     assert ("random-init" in [note.code for note in run.notes]) == (init == "random")
 
 
+def test_only_the_analysed_states_of_a_first_estimate_must_be_finite():
+    chain = {"transitions": [[0, 1], [0, 1]], "start": 0}
+    assert mdpsym.simulate(chain, init=[2, np.nan]).curves[0].value_error[0] == 4
+    with pytest.raises(mdpsym.InputError, match="state 0: the value is nan"):
+        mdpsym.simulate(chain, init=[np.nan, 2])
+
+
+def test_a_kernel_has_no_features_to_learn():
+    with pytest.raises(mdpsym.InputError, match="a kernel has none"):
+        mdpsym.simulate("sample:corridor", method="features", kernel=np.eye(10))
+
+
+def test_the_advice_on_a_short_span_works():
+    run = mdpsym.simulate("sample:corridor", method="td", steps=10, runs=2)
+    (advice,) = [note.message for note in run.notes if note.code == "short-span"]
+    time = float(re.search(r"give --time (\S+) in place of --steps", advice)[1])
+    longer = mdpsym.simulate("sample:corridor", method="td", time=time, runs=2)
+    assert longer.curves[0].time[-1] == pytest.approx(time) and time > run.curves[0].time[-1]
+
+
 def test_a_rise_between_two_points_is_pointed_out():
     assert "rise-unseen" in [note.code for note in mdpsym.simulate("sample:corridor", time=1e6).notes]
 
@@ -90,6 +111,9 @@ def test_methods_share_one_time_axis(options, monkeypatch):
         ("sample:ring --init zeros", "Did you mean 'zero'"),
         ("sample:baird --method mc", "no trajectory"),
         ("sample:baird --method features --width 3", "--width is for random features"),
+        ("sample:ring --alpha 0.1", "--alpha is for --method td or mc"),
+        ("sample:ring --method td --width 2", "--width is for --method features"),
+        ("sample:ring --method td --time 5 --alpha 0.1 --steps 10", "any two of the three"),
         ("sample:ring --gamma 1", "γ = 1"),
     ],
 )

@@ -46,6 +46,26 @@ def test_expected_and_descent_follow_their_exponentials(options, key):
         assert curve.final_value == pytest.approx(V + errors[-1])
 
 
+@pytest.mark.parametrize(
+    "given",
+    [{"features": PHI}, {"features": np.tile(PHI, 400) / 20}, {"kernel": PHI @ PHI.T}],
+    ids=["Φ", "wide", "Θ"],
+)
+def test_with_a_kernel_they_move_through_it(given):
+    run = mdpsym.simulate(MODEL, method=["expected", "descent"], init=ESTIMATE, time=30, points=4, **given)
+    for curve, Z in zip(run.curves, (A, (A + A.T) / 2), strict=True):
+        errors = [scipy.linalg.expm(-PHI @ PHI.T @ Z * t) @ (ESTIMATE - V) for t in (0, 10, 20, 30)]
+        assert pytest.approx(energies(A, errors), rel=1e-9) == curve.E
+        assert curve.final_value == pytest.approx(V + errors[-1])
+
+
+def test_a_kernels_witness_shows_a_rise_that_a_table_never_has():
+    ring, Phi = np.roll(np.eye(12), 1, axis=1), np.random.default_rng(0).normal(size=(12, 5))
+    table, kernel = (mdpsym.simulate(ring, features=features) for features in ("none", Phi))
+    assert (table.verdict, table.curves[0].E_rise) == ("aligned", None)
+    assert (kernel.init, kernel.curves[0].E_rise.start_time) == ("witness", 0)
+
+
 def test_td_is_gradient_descent_on_a_reversible_chain():
     links = P + P.T
     model = MODEL | {"transitions": links / links.sum(axis=1, keepdims=True)}
@@ -150,9 +170,16 @@ def test_linear_td_diverges_on_bairds_star_at_its_known_rate():
     assert np.log(curve.value_error[-1] / curve.value_error[-2]) / 10 == pytest.approx(2 * 0.23925, rel=1e-3)
 
 
-@pytest.mark.parametrize("method", ["descent", "features"])
-def test_an_overflow_between_two_points_leaves_the_finite_ones(method):
-    run = mdpsym.simulate("sample:baird", method=method, rate_weights=1, rate_features=0, time=1e9)
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"method": "expected"},
+        {"method": "descent", "features": "none"},
+        {"method": "features", "rate_weights": 1, "rate_features": 0},
+    ],
+)
+def test_an_overflow_between_two_points_leaves_the_finite_ones(options):
+    run = mdpsym.simulate("sample:baird", time=1e9, **options)
     (curve,) = run.curves
     assert curve.diverged
     assert list(curve.time) == [0]

@@ -54,16 +54,20 @@ def test_endings_and_paying_terminal_states_are_sampled_right(options, setting, 
 
 
 @pytest.mark.parametrize("options", METHODS)
-def test_updates_are_the_textbook_ones(options):
-    """Round a ring every step is certain, so one run can be followed by hand."""
-    size, gamma, steps, rewards = 3, 0.8, 1500, [1.0, -2.0, 0.5]
+@pytest.mark.parametrize("limit", [None, 5])
+@pytest.mark.parametrize("Phi", [None, np.array([[1, 0.5], [0, -1], [2, 1]])], ids=["table", "kernel"])
+def test_updates_are_the_textbook_ones(options, limit, Phi):
+    """Round a ring every step is certain, so one run can be followed by hand. At a cut, it bootstraps."""
+    size, gamma, steps, rewards = 3, 0.8, 1100, [1.0, -2.0, 0.5]
     v, trace, time = np.zeros(size), np.zeros(size), 0
-    n = 200 if options.get("method") else options.get("n_step", 1)
+    Theta, length = np.eye(size) if Phi is None else Phi @ Phi.T, limit or 2 * steps
     for k in range(steps):
-        alpha = 0.02 / (1 + 0.01 * k)
-        target = sum(gamma**j * rewards[(k + j) % size] for j in range(n)) + gamma**n * v[(k + n) % size]
-        trace = gamma * options.get("lambda_", 0) * trace + np.eye(size)[k % size]
-        v, time = v + alpha * (target - v[k % size]) * trace, time + alpha
+        alpha, age = 0.02 / (1 + 0.01 * k), k % length
+        n = min(120 if options.get("method") else options.get("n_step", 1), length - age)
+        target = sum(gamma**j * rewards[(age + j) % size] for j in range(n)) + gamma**n * v[(age + n) % size]
+        trace = gamma * options.get("lambda_", 0) * trace * (age > 0) + Theta[age % size]
+        v, time = v + alpha * (target - v[age % size]) * trace, time + alpha
+    options = {**options, "time_limit": limit, "features": Phi}
     ring = {"transitions": np.roll(np.eye(size), 1, axis=1), "rewards": rewards, "gamma": gamma, "start": 0}
     curve = sampled(ring, alpha=0.02, alpha_decay=0.01, steps=steps, runs=1, points=5, **options)
     assert curve.final_value == pytest.approx(v, abs=1e-7)
@@ -80,6 +84,22 @@ def test_the_mean_of_td0_follows_the_expected_dynamics(weighting, mu):
     e = scipy.linalg.expm(-4 * A) @ first
     assert curve.final_value == pytest.approx(e, abs=0.01)
     assert curve.E_of_mean[-1] == pytest.approx(e @ A @ e / 2, rel=0.03)
+
+
+@pytest.mark.parametrize("Phi", [None, np.array([[1, 0.5], [0, -1], [1, 1]])], ids=["table", "kernel"])
+def test_under_a_time_limit_the_mean_of_td0_still_follows_them(Phi):
+    P, first = np.array([[0.6, 0.3, 0], [0.1, 0.5, 0.3], [0.1, 0, 0.9]]), np.array([1.0, -2.0, 3.0])
+    visits = sum(np.linalg.matrix_power(P, t)[0] for t in range(4))
+    A = np.diag(visits / visits.sum()) @ (np.eye(3) - 0.9 * P)
+    options = {"substochastic": True, "start": 0, "gamma": 0.9, "time_limit": 4, "features": Phi}
+    curve = sampled(P, init=first, alpha=0.002, steps=2000, runs=400, **options)
+    Theta = np.eye(3) if Phi is None else Phi @ Phi.T
+    assert curve.final_value == pytest.approx(scipy.linalg.expm(-4 * Theta @ A) @ first, abs=0.015)
+
+
+def test_the_default_step_size_suits_a_large_kernel():
+    curve = sampled("sample:random-walk-5", features=100 * np.eye(7), steps=3000, time=None, runs=10)
+    assert not curve.diverged and curve.value_error[-1] < curve.value_error[0] / 10
 
 
 def test_variance_and_standard_error_are_those_of_a_running_average():

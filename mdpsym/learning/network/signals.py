@@ -100,7 +100,7 @@ def _minibatch_teacher(experiment: Experiment, steps: int, batch: int) -> Teache
     position[transitions.analysed] = np.arange(len(experiment.chain))
 
     def draw(random: np.random.Generator, _estimate: object) -> Minibatches:
-        state, reward, discount, after, *_ = transitions.replay(steps, batch, random)
+        state, reward, discount, after, _ = transitions.replay(steps, batch, random)
         return Minibatches(position[state], np.float32(reward), np.float32(discount), position[after])
 
     return Teacher(steps, draw)
