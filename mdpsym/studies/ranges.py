@@ -121,10 +121,10 @@ class RangeSearch:
 
     def _root_near(self, good: float, bad: float) -> float:
         """Where the slack is just provable, by inverse interpolation. NaN if the trials cannot tell."""
-        slacks = self._slacks_like(good)
-        if good not in slacks or bad not in slacks:
+        slacks = self._slacks_like(bad)
+        if bad not in slacks:
             return math.nan
-        nearer = min(good, bad, key=lambda value: abs(slacks[value]))
+        nearer = min(good, bad, key=lambda value: abs(slacks.get(value, math.inf)))
         nearest = sorted(slacks, key=lambda value: (abs(value - nearer), value))[:_INTERPOLATED_TRIALS]
         value_at = {slacks[value] - self.trials[good].provable: value for value in nearest}
         return sum(x * math.prod(g / (g - f) for g in value_at if g != f) for f, x in value_at.items())

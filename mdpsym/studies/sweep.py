@@ -156,4 +156,5 @@ def _trial_of(analysis: Analysis, value: float) -> Trial:
         slack = found.alignment.margin_interval[0]
     is_iterative = found.definite and not found.symmetric and not isinstance(analysis.table, DenseSolver)
     actions_taken = hash((analysis.problem.policy > 0).tobytes())
-    return Trial(point, slack, _PROVABLE_MARGIN * is_iterative, (actions_taken, len(found.chain or ())))
+    regime = actions_taken, len(found.chain or ()), found.deciding_margin is None
+    return Trial(point, slack, _PROVABLE_MARGIN * is_iterative, regime)
