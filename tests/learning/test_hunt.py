@@ -120,6 +120,33 @@ def test_a_hunt_never_does_worse_than_the_policy_it_was_given():
     assert found.report.alignment.peak_rise >= corridor * (1 - 1e-4)
 
 
+@pytest.mark.parametrize("max_time", [6, 9])
+def test_only_peaks_within_the_time_count(max_time):
+    early, free = (mdpsym.hunt(states=8, budget=300, max_time=time) for time in (max_time, None))
+    peak, worst = early.report.alignment, early.worst
+    course = [rise_at(worst.moves.toarray(), worst.start, t) for t in np.geomspace(0.1, 1e4, 300)]
+    assert peak.peak_rise == pytest.approx(max(course), rel=1e-3)
+    assert 1 < peak.peak_rise < free.report.alignment.peak_rise
+    assert peak.peak_time <= max_time < free.report.alignment.peak_time
+
+
+def test_a_time_limit_is_kept_and_counts(tmp_path):
+    found = mdpsym.hunt(LADDER, time_limit=30, budget=100, save=tmp_path / "worst.json")
+    P = np.einsum("sa,san->sn", found.worst.policy.reshape(SIZE, 2), ONWARD)
+    visits = sum(np.linalg.matrix_power(P, step)[0] for step in range(30))
+    assert found.report.vectors.mu == pytest.approx(visits / visits.sum())
+    again = mdpsym.analyze(found.saved)
+    assert again.settings.time_limit == 30
+    assert again.alignment.peak_rise == pytest.approx(found.report.alignment.peak_rise)
+
+
+def test_features_are_refused_and_the_advice_works():
+    model = {**LADDER, "features": np.eye(SIZE)[:, :2]}
+    with pytest.raises(mdpsym.InputError, match="--features none"):
+        mdpsym.hunt(model, budget=1)
+    assert mdpsym.hunt(model, budget=1, features="none").settings.learner == "table"
+
+
 @pytest.mark.parametrize("arguments", ["--states 1", "--states 6 --lambda 1", "--states 6 --gamma 0"])
 def test_a_hunt_that_finds_nothing_says_so(arguments):
     assert command("hunt", *arguments.split(), "--budget", 20).stdout.startswith("The hunt found no chain")
@@ -133,6 +160,7 @@ def test_a_hunt_that_finds_nothing_says_so(arguments):
         ("--states 0", "--states must be"),
         ("--states 100000", "from 1 to 500"),
         ("--states 4 --budget 0", "--budget must be"),
+        ("--states 4 --max-time 0", "--max-time must be"),
         ("--states 4 --epsilon 0.1", "--epsilon describes a MODEL"),
         ("--states 4 --save worst.txt", ".json or .npz"),
         ("sample:corridor", "there is one policy"),

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from mdpsym.errors import counted
 from mdpsym.render.text import clipped, number, times
 from mdpsym.render.view import Headline, Paragraph, Table, View
-from mdpsym.render.views.common import method_name, model_row, note_paragraphs, settings_row
+from mdpsym.render.views.common import learner_name, model_row, note_paragraphs, settings_row
 from mdpsym.render.views.sketches import witness_sketch
 
 if TYPE_CHECKING:
@@ -52,11 +52,15 @@ def _headline(hunt: "Hunt") -> Headline:
     settings, alignment = hunt.settings, hunt.report.alignment
     kind = "policy" if hunt.over == "policies" else f"chain of {counted(hunt.model.states, 'state')}"
     kind += f" with ε = {number(settings.epsilon, 6)}" if settings.epsilon else ""
-    method, gamma = f"{method_name(settings)} with a table", number(settings.gamma, 15)
+    method, gamma = learner_name(settings), gamma_text(hunt)
     if alignment.verdict != "can-rise" or alignment.peak_rise is None:
         return Headline(f"The hunt found no {kind} that lets {method} raise E, at γ = {gamma}.", "unsure")
     peak = f"{times(alignment.peak_rise)} (at t = {number(alignment.peak_time)})"
     return Headline(f"The worst {kind} found lets {method} raise E by {peak}, at γ = {gamma}.", "bad")
+
+
+def gamma_text(hunt: "Hunt") -> str:
+    return number(hunt.settings.gamma, 15) + " (assumed)" * hunt.settings.gamma_assumed
 
 
 def _next_step(hunt: "Hunt") -> str:

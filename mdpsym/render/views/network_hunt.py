@@ -7,6 +7,7 @@ from mdpsym.errors import counted
 from mdpsym.render.text import clipped, number, times
 from mdpsym.render.view import Headline, Paragraph, Sketch, Table, Tone, View
 from mdpsym.render.views.common import method_name, model_row, note_paragraphs, settings_row
+from mdpsym.render.views.hunt import gamma_text
 from mdpsym.render.views.monitor import CAUSES
 from mdpsym.render.views.network import main_cause, network_name, network_rows
 from mdpsym.render.views.simulation import course_sketch
@@ -50,7 +51,7 @@ def _headline(hunt: "Hunt", training: "Simulation") -> Headline:
     rise, descent = hunt.median_rise or 1.0, hunt.median_descent_rise or 1.0
     found = "rewards" if hunt.over == "rewards" else f"task of {counted(hunt.model.states, 'state')}"
     learner = f"{method_name(hunt.settings)} with {network_name(training.network)}"
-    gamma, seeds = number(hunt.settings.gamma, 15), len(training.curves[0].seeds or ())
+    gamma, seeds = gamma_text(hunt), len(training.curves[0].seeds or ())
     if rise == 1:
         return Headline(f"The hunt found no {found} on which {learner} raises E, at γ = {gamma}.", "unsure")
     beside = "never took E above its start" if descent == 1 else f"raised it too, to {times(descent)}"

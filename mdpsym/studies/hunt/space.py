@@ -132,7 +132,14 @@ def chains_like(problem: Problem) -> Space:
 def policies_of(problem: Problem) -> Space:
     """The model's policies: the choices are the actions in the states that the uniform policy analyses."""
     model, gamma, uniform = problem.model, problem.settings.gamma, policies.uniform(problem.model)
-    analysis = Analysis(replace(problem, model=replace(model, time_limit=None), base_policy=uniform))
+    if model.binning:
+        raise InputError(
+            f"{model.source}: its states are bins, whose transitions hold only for the policy that was "
+            "sampled. `mdpsym analyze` gives that policy's peak rise."
+        )
+    analysis = Analysis(
+        replace(problem, model=replace(model, time_limit=None), base_policy=uniform, greedy=None)
+    )
     builder, discounted = analysis.builder, problem.weighting == "discounted" and gamma < 1
     builder.check_gamma(gamma)
     try:

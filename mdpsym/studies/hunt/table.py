@@ -22,7 +22,7 @@ from mdpsym.studies.hunt.space import NO_RISE, Space
 # The default budget is _WORK over the number of states, as an evaluation costs more with each.
 _WORK, _LEAST_BUDGET, _MOST_BUDGET = 20_000, 100, 2000
 # By default a peak counts until this time, or until the square of the number of states if that is later:
-# a corridor's peak comes at about half of that square.
+# a long corridor's peak comes before that.
 _LEAST_MAX_TIME = 1000.0
 # The climb cannot reach a chance of zero, so its result is tried without the chances below each of these.
 _CUTS = (0.05, 1e-3, 1e-5, 0.0)
