@@ -82,7 +82,7 @@ def test_the_slopes_are_those_of_the_peak(optimizer):
     A, _ = key_matrix(np.eye(10, k=1), np.eye(10)[0], 0.99)
     task = [A, 3 * np.sin(np.linspace(0, 4, 10)), np.linspace(-1, 1, 10)[:, None]]
     weights, alpha = perceptron.first_weights(network, random), 0.1 if optimizer == "sgd" else 0.01
-    layers = [(np.array(W).T, np.array(b)[:, 0]) for W, b in perceptron.layers_of(network, weights)]
+    layers = [(np.array(W), np.array(b)[:, 0]) for W, b in perceptron.layers_of(network, weights)]
 
     def log_peak(A, V, X):
         E = E_of(estimates(layers, X, A, V, 90, alpha, adam=optimizer == "adam") - V, A)

@@ -41,7 +41,7 @@ def drawn(monkeypatch):
 
     def spy(network, random):
         weights = first_weights(network, random)
-        layers.append([(np.array(W).T, np.array(b)[:, 0]) for W, b in perceptron.layers_of(network, weights)])
+        layers.append([(np.array(W), np.array(b)[:, 0]) for W, b in perceptron.layers_of(network, weights)])
         return weights
 
     monkeypatch.setattr(perceptron, "first_weights", spy)

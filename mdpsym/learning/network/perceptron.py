@@ -38,10 +38,10 @@ def first_weights(network: Network, random: np.random.Generator) -> Weights:
 
 
 def layers_of(network: Network, weights: Weights) -> list[tuple[Any, Any]]:
-    """Each layer's weights W, [unit][input], and its biases b as a column."""
+    """Each layer's weights W, [input][unit], and its biases b as a column."""
     lengths = [length for fan_in, width in _sizes(network) for length in (fan_in * width, width)]
     parts = jnp.split(weights, np.cumsum(lengths)[:-1])
-    return [(W.reshape(len(b), -1), b[:, None]) for W, b in zip(parts[::2], parts[1::2], strict=True)]
+    return [(W.reshape(-1, len(b)), b[:, None]) for W, b in zip(parts[::2], parts[1::2], strict=True)]
 
 
 def untrained(network: Network, weights: Weights) -> Learner:
@@ -53,10 +53,10 @@ def forward(network: Network, weights: Weights, inputs: Inputs) -> tuple[Any, An
     rows, activation = len(inputs.numbers), _ACTIVATIONS[network.activation]
     numbers, ones = (jnp.pad(part.T, ((0, 0), (0, -rows % _LANES))) for part in inputs)
     (W, b), *deeper, (w, offset) = layers_of(network, weights)
-    hidden = activation(product(W[:, : len(numbers)], numbers) + W[:, ones].sum(axis=1) + b)
+    hidden = activation(product(W[: len(numbers)].T, numbers) + W[ones].sum(axis=0).T + b)
     for W, b in deeper:
-        hidden = activation(product(W, hidden) + b)
-    v = product(w[0], hidden) + offset[0]
+        hidden = activation(product(W.T, hidden) + b)
+    v = product(w[:, 0], hidden) + offset[0]
     return v[:rows], hidden[:, :rows]
 
 
