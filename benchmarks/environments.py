@@ -1,33 +1,110 @@
-"""Print the table in docs/environments.md."""
+"""Print the tables in docs/environments.md. The networks' two need the extra `deep`, and take minutes."""
 
-from timing import row
+from statistics import median
+
+from timing import main, row
 
 import mdpsym
 from mdpsym.render.text import number, times
 from mdpsym.render.views.sweep import remedy_phrases
 
-ENVIRONMENTS = {
-    "FrozenLake 4x4": ("gym:FrozenLake-v1", None),
-    "FrozenLake 4x4, not slippery": ("gym:FrozenLake-v1", {"is_slippery": False}),
-    "FrozenLake 8x8": ("gym:FrozenLake-v1", {"map_name": "8x8"}),
-    "CliffWalking": ("gym:CliffWalking-v1", None),
-    "Taxi": ("gym:Taxi-v4", None),
-    "Four Rooms": ("sample:four-rooms", None),
-    "5x5 gridworld, γ = 0.9": ("sample:gridworld", None),
-}
-POLICIES = {
+SEEDS = 8
+BY_VALUES = {
     "uniform": {"policy": "uniform"},
     "ε-greedy": {"policy": "optimal", "epsilon": 0.1},
     "greedy": {"policy": "optimal"},
 }
 
+
+def by_rule(rule):
+    """Bins have no optimal policy, so a rule of thumb that solves the task stands in for it."""
+    return {"uniform": {}, "rule with ε": {"policy": rule, "epsilon": 0.1}, "rule": {"policy": rule}}
+
+
+def push_with_the_velocity(observation):
+    return 2 * int(observation[1] >= 0)
+
+
+def push_under_the_pole(observation):
+    return int(observation[2] + 0.5 * observation[3] > 0)
+
+
+ENVIRONMENTS = {
+    "FrozenLake 4x4": ("gym:FrozenLake-v1", None, BY_VALUES),
+    "FrozenLake 4x4, not slippery": ("gym:FrozenLake-v1", {"is_slippery": False}, BY_VALUES),
+    "FrozenLake 8x8": ("gym:FrozenLake8x8-v1", None, BY_VALUES),
+    "CliffWalking": ("gym:CliffWalking-v1", None, BY_VALUES),
+    "Taxi": ("gym:Taxi-v4", None, BY_VALUES),
+    "Four Rooms": ("sample:four-rooms", None, BY_VALUES),
+    "5x5 gridworld, γ = 0.9": ("sample:gridworld", None, BY_VALUES),
+    "MiniGrid Empty 8x8": ("gym:MiniGrid-Empty-8x8-v0", None, BY_VALUES),
+    "MiniGrid DoorKey 5x5": ("gym:MiniGrid-DoorKey-5x5-v0", None, BY_VALUES),
+    "Blackjack": ("gym:Blackjack-v1", None, BY_VALUES),
+    "MountainCar": ("gym:MountainCar-v0", None, by_rule(push_with_the_velocity)),
+    "CartPole": ("gym:CartPole-v1", None, by_rule(push_under_the_pole)),
+}
+_prepared = {}
+
+
+def analyses():
+    """Each environment under each policy, read or sampled once for all of the tables."""
+    for name, (source, arguments, policies) in ENVIRONMENTS.items():
+        for policy, options in policies.items():
+            if (name, policy) not in _prepared:
+                _prepared[name, policy] = mdpsym.prepare(source, env_args=arguments, **options)
+            yield name, policy, _prepared[name, policy]
+
+
+def header(*titles):
+    print()
+    row("environment", "policy", *titles)
+    row(*["---"] * (2 + len(titles)))
+
+
+def table(_folder):
+    header("states", "verdict", "margin", "worst rise", "rise from zero", "aligned with, or cause")
+    for name, policy, analysis in analyses():
+        report = mdpsym.analyze(analysis, full=True)
+        found, margin, last = report.alignment, number(report.alignment.margin), ""
+        if found.margin_interval:
+            margin += " ({} to {})".format(*map(number, found.margin_interval))
+        if found.verdict == "can-rise":
+            last = ", ".join(remedy_phrases(mdpsym.sweep(analysis)))
+        elif found.verdict != "aligned":
+            last = f"`{report.notes[0].code}`"
+        rises = (times(rise) if rise else "" for rise in (found.peak_rise, found.rise_from_zero))
+        row(name, policy, f"{report.chain.analyzed:,}", found.verdict, margin, *rises, last)
+
+
+def climb(curve):
+    """The median over all seeds of the largest climb of E, and in how many there was one."""
+    rose = sum(seed.E_rise is not None for seed in curve.seeds)
+    return f"{times(median(seed.climb for seed in curve.seeds))} ({rose})" if rose else "none"
+
+
+def final_value_error(curve):
+    return "diverged" if curve.diverged else number(median(s.final_value_error for s in curve.seeds), 2)
+
+
+def networks(optimizer):
+    header("climb, TD", "climb, descent", "first value error", "last, TD", "last, descent")
+    for name, policy, analysis in analyses():
+        if not mdpsym.analyze(analysis, quick=True).chain.analyzed:
+            row(name, policy, "no μ", *[""] * 4)
+            continue
+        td, *descent = mdpsym.simulate(analysis, learner="network", optimizer=optimizer, runs=SEEDS).curves
+        climbs = (climb(td), climb(*descent)) if descent else ("indefinite", "")
+        last = final_value_error(td), final_value_error(*descent) if descent else ""
+        row(name, policy, *climbs, number(td.value_error[0], 2), *last)
+
+
+def sgd(_folder):
+    networks("sgd")
+
+
+def adam(_folder):
+    networks("adam")
+
+
 if __name__ == "__main__":
-    row("environment", "policy", "verdict", "margin", "peak rise", "aligned with")
-    row(*["---"] * 6)
-    for name, (source, arguments) in ENVIRONMENTS.items():
-        for policy, options in POLICIES.items():
-            model = mdpsym.load(source, env_args=arguments, **options)
-            found, rise, remedy = mdpsym.analyze(model).alignment, "", ""
-            if found.verdict == "can-rise":
-                rise, remedy = times(found.peak_rise), ", ".join(remedy_phrases(mdpsym.sweep(model)))
-            row(name, policy, found.verdict, number(found.margin), rise, remedy)
+    main(__doc__, table, sgd, adam)

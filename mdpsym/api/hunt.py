@@ -15,9 +15,9 @@ from mdpsym.files import protecting_inputs
 from mdpsym.learning.network.plan import (
     TD_AND_DESCENT,
     NetworkPlan,
+    analysis_for_network,
     refuse_given,
     wants_network,
-    without_features,
 )
 from mdpsym.learning.plan import Plan
 from mdpsym.loading import analysis_of
@@ -80,7 +80,7 @@ def hunt(
         if states is not None:
             analysis = _any_chain(states, options)
         else:
-            analysis = analysis_of(model, without_features(options) if plan else options)
+            analysis = analysis_for_network(model, options) if plan else analysis_of(model, options)
         _require_huntable(analysis)
         found = _hunted(analysis, plan, budget, max_time, over_chains=states is not None)
         if save is None:

@@ -6,9 +6,9 @@ from typing import Any, Unpack
 from mdpsym.learning.network.plan import (
     TD_AND_DESCENT,
     NetworkPlan,
+    analysis_for_network,
     refuse_given,
     wants_network,
-    without_features,
 )
 from mdpsym.learning.plan import POINTS, Plan
 from mdpsym.learning.simulation import simulation_of
@@ -73,7 +73,7 @@ def simulate(
         return simulation_of(analysis_of(model, options), plan, init)
     refuse_given({"init": init}, "is a table's first estimate. A network starts from its random weights")
     network_plan = NetworkPlan(plan, **network_options)
-    analysis = analysis_of(model, without_features(options))
+    analysis = analysis_for_network(model, options)
     from mdpsym.learning.network.simulation import network_simulation
 
     return network_simulation(analysis, network_plan, methods_chosen=method is not None)

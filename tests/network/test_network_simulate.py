@@ -48,7 +48,7 @@ def drawn(monkeypatch):
     return layers
 
 
-@pytest.mark.parametrize("dense_states", [500, 0])
+@pytest.mark.parametrize("dense_states", [N, 0])
 @pytest.mark.parametrize(
     ("optimizer", "activation", "alpha"), [("sgd", "tanh", 0.1), ("adam", "relu", 0.002)]
 )
@@ -180,6 +180,16 @@ def test_an_indefinite_model_follows_the_value_error():
     assert [(curve.method, curve.seeds[0].peak_rise) for curve in found.curves] == [("expected", None)]
 
 
+def test_a_models_features_are_left_out_and_a_kept_analysis_serves():
+    kept = mdpsym.prepare("sample:baird", features="none")
+    assert (
+        mdpsym.simulate(kept, **SMALL).curves[0].seeds
+        == mdpsym.simulate("sample:baird", **SMALL).curves[0].seeds
+    )
+    with pytest.raises(mdpsym.InputError, match="each name a learner"):
+        mdpsym.simulate(mdpsym.prepare("sample:baird"), **SMALL)
+
+
 def test_any_two_of_time_alpha_and_steps_settle_the_third():
     assert simulate(time=2, steps=100).curves[0].sampling.alpha == pytest.approx(0.02)
     assert simulate(time=2, steps=None, alpha=0.04).curves[0].sampling.steps == 50
@@ -217,6 +227,8 @@ sys.modules["jax"] = sys.modules["optax"] = None
 import mdpsym
 for function in ("analyze", "search", "sweep", "simulate", "check"):
     getattr(mdpsym, function)("sample:corridor")
+mdpsym.Monitor("sample:corridor").record([0] * 10)
+mdpsym.score("sample:corridor", error=[1] * 10)
 mdpsym.hunt(states=3, budget=5)
 from mdpsym.cli import main
 sys.argv = "mdpsym simulate sample:corridor --learner network".split()

@@ -1,6 +1,5 @@
 """What the network is fed in each state, or in each state-action pair."""
 
-import os
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +8,7 @@ from mdpsym import formats
 from mdpsym.arrays import Ints
 from mdpsym.errors import InputError
 from mdpsym.learning.observations import is_one_hot, observations_of, one_hot
+from mdpsym.loading.overrides import keyword, label
 from mdpsym.model import Model
 from mdpsym.options import Source
 
@@ -35,29 +35,25 @@ class Inputs(NamedTuple):
 
 def inputs_of(model: Model, source: Source, action_values: bool) -> tuple[Inputs, str]:
     """The inputs of all states, and what to call them. A pair's input is its state's and a one-hot action."""
-    inputs, label = _state_inputs(model, source)
+    inputs, name = _state_inputs(model, source)
     if action_values:
         action = (inputs.size + model.pair_action).astype(np.int32)
         inputs = inputs.rows(model.pair_state)
         inputs = Inputs(inputs.numbers, np.column_stack([inputs.ones, action]))
-    return inputs, label
+    return inputs, name
 
 
 def written_observations(model: Model, source: Source) -> Any:
     """The observations that `source` names, or the model's default ones, with every number written out."""
     if source is None:
         return np.asarray(observations_of(model))
-    if _is_one_hot(source):
+    if keyword(source) == "one-hot":
         return one_hot(len(model.states))
     return formats.read_observations(source, model.states)
 
 
-def _is_one_hot(source: Source) -> bool:
-    return isinstance(source, str) and source == "one-hot"
-
-
 def _state_inputs(model: Model, source: Source) -> tuple[Inputs, str]:
-    if _is_one_hot(source) or (source is None and is_one_hot(model)):
+    if keyword(source) == "one-hot" or (source is None and is_one_hot(model)):
         return _categories(np.arange(len(model.states))), "one-hot"
     observations = written_observations(model, source)
     # One whole number a state is how an environment with a discrete space names its states.
@@ -65,8 +61,7 @@ def _state_inputs(model: Model, source: Source) -> tuple[Inputs, str]:
         return _categories(observations), "one-hot"
     if source is None:
         return _numbers(observations, model.source), "grid" if model.observations is None else "model"
-    label = os.fsdecode(source) if isinstance(source, str | os.PathLike) else "given"
-    return _numbers(observations, label), label
+    return _numbers(observations, label(source)), label(source)
 
 
 def _categories(observations: Ints) -> Inputs:

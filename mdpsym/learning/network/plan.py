@@ -1,13 +1,17 @@
 """Which network to train, and for how long: the user's choices, checked, and the defaults for the rest."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from typing import Any, get_args
 
+from mdpsym.analysis.analysis import Analysis
 from mdpsym.errors import InputError, LimitError, MdpsymError
 from mdpsym.learning.plan import Plan
 from mdpsym.learning.schedule import alpha_for, elapsed, steps_to
+from mdpsym.loading import analysis_of
+from mdpsym.loading.overrides import keyword
 from mdpsym.options import Options, Source, flag, require_choice, require_number
 from mdpsym.results.simulation import Activation, MethodName, Network, Optimizer, Sampling
 
@@ -41,17 +45,20 @@ def refuse_given(options: Mapping[str, Any], reason: str) -> None:
             raise InputError(f"{flag(name)} {reason}.")
 
 
-def without_features(options: Options) -> Options:
-    """The options for a learner that finds its own features."""
+def analysis_for_network(source: Source, options: Options) -> Analysis:
+    """The analysis without the model's features, as a network finds its own. A given kernel is refused."""
     features = options.get("features")
-    refuse_given(
-        {
-            "features": None if isinstance(features, str) and features == "none" else features,
-            "kernel": options.get("kernel"),
-        },
-        "and --learner network each name a learner. Leave one out; --observations gives a network its inputs",
-    )
-    return {**options, "features": None}
+    has_kernel = options.get("kernel") is not None or (features is not None and keyword(features) != "none")
+    if isinstance(source, Analysis):
+        has_kernel = source.settings.learner == "kernel"
+    else:
+        options = {**options, "features": "none"}
+    if has_kernel:
+        raise InputError(
+            "--learner network and fixed features or a kernel each name a learner. Give --features none in "
+            "their place; --observations gives a network its inputs."
+        )
+    return analysis_of(source, options)
 
 
 @dataclass(frozen=True)
@@ -84,8 +91,6 @@ class NetworkPlan:
         )
         if "td" not in plan.methods:
             refuse_given({"batch": self.batch}, "is for minibatches. Add --method td, or leave it out")
-        if plan.time and plan.alpha and plan.steps:
-            raise InputError("Any two of --time, --alpha and --steps settle the third. Leave one out.")
 
     def network(self, observations: str, inputs: int) -> Network:
         """The network for observations of that name, which have so many numbers each."""
@@ -103,7 +108,10 @@ class NetworkPlan:
         plan = self.plan
         alpha = float(plan.alpha or _ALPHA[network.optimizer])
         sampling = Sampling(alpha, float(plan.alpha_decay or 0), int(plan.steps or _STEPS), runs=1)
-        if plan.time and plan.steps:
+        if plan.time and plan.alpha and plan.steps:
+            if not math.isclose(plan.time, elapsed(sampling, sampling.steps), rel_tol=1e-6):
+                raise InputError("Any two of --time, --alpha and --steps settle the third. Leave one out.")
+        elif plan.time and plan.steps:
             sampling = replace(sampling, alpha=alpha_for(sampling, plan.time))
         elif plan.time:
             longest = replace(sampling, steps=MAX_STEPS)

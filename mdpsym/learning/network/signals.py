@@ -17,7 +17,7 @@ from mdpsym.linalg.operators import Diagonal, Operator, symmetric_part
 from mdpsym.results.simulation import MethodName
 
 # Up to here a dense matrix is quickest, and a whole block of steps is one compiled loop.
-DENSE_STATES = 500
+DENSE_STATES = 1500
 # A block's estimates, about this many numbers, stay in the cache while they are measured.
 _BLOCK_NUMBERS, _LONGEST_BLOCK = 2**15, 1024
 

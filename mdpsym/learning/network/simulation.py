@@ -17,7 +17,7 @@ from mdpsym.learning.network.average import mean_curve
 from mdpsym.learning.network.inputs import LARGEST_NUMBER, inputs_of
 from mdpsym.learning.network.plan import NetworkPlan
 from mdpsym.learning.network.record import Record, Recorder
-from mdpsym.learning.network.signals import DENSE_STATES, Teacher, teacher_for
+from mdpsym.learning.network.signals import Teacher, teacher_for
 from mdpsym.learning.schedule import checkpoints
 from mdpsym.limits import require_memory
 from mdpsym.linalg.threads import map_threaded, one_blas_thread
@@ -26,6 +26,8 @@ from mdpsym.results.simulation import Curve, MethodName, Simulation
 
 # Seeds train side by side, at most this many at once.
 _AT_ONCE = 4
+# Up to this many states, a block of estimates is measured quickest with a dense A.
+_SMALL = 300
 
 
 def network_simulation(
@@ -75,7 +77,7 @@ class Trainer:
         self.points = checkpoints(self.sampling, plan.plan.points)
         self.recorder = Recorder(
             experiment,
-            A @ np.eye(len(chain)) if len(chain) <= DENSE_STATES else A,
+            A @ np.eye(len(chain)) if len(chain) <= _SMALL else A,
             np.array(self.points),
             features=partial(training.last_layer, self.network, inputs=self.inputs) if plan.full else None,
         )

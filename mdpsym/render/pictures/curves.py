@@ -57,7 +57,7 @@ def draw_parts(axes: Any, simulation: Simulation) -> None:
         axes.plot(curve.step, np.cumsum(getattr(curve, part)), color=colour, linestyle=dashes, label=label)
     axes.axhline(0, color=GREY, linewidth=0.6)
     axes.set(title=f"The change in E so far under {curve_name(simulation, curve)}", xlabel="step")
-    axes.legend(loc="lower left", frameon=True, edgecolor="none")
+    axes.legend()
 
 
 def _draw_climbs(axes: Any, simulation: Simulation) -> None:

@@ -11,6 +11,7 @@ from mdpsym.render.view import Headline, Paragraph, Table, Tone, View
 from mdpsym.render.views.common import conditions, model_row, note_paragraphs, settings_row
 from mdpsym.render.views.monitor import CAUSES, FIGURE_NAMES
 from mdpsym.render.views.simulation import course_sketch, curve_name, gauge, sampling_text
+from mdpsym.tolerances import FULL_REPORT_STATES
 
 if TYPE_CHECKING:
     from mdpsym.results.monitor import Climb, Part
@@ -134,12 +135,13 @@ def _next_step(simulation: "Simulation") -> str:
     assert simulation.network is not None
     curves = simulation.curves
     if simulation.verdict == "indefinite":
-        return "--plot FILE draws the curves. Under these weights E is no measure of error."
+        return "--plot FILE draws the curves, and --csv FILE saves them."
     if any(curve.diverged for curve in curves):
         return "a smaller --alpha shows whether the steps were only too long."
     if any(curve.method == "descent" and _climbs(simulation, curve) for curve in curves):
         smaller = "--optimizer sgd" if simulation.network.optimizer == "adam" else "a smaller --alpha"
         return f"descent on E rises only by momentum or overshoot. With {smaller}, TD's own rise stands out."
-    if not any(_climbs(simulation, curve) for curve in curves):
-        return "`mdpsym hunt MODEL --learner network` looks for rewards under which E does rise."
+    may_hunt = simulation.settings.weighting == "stationary" and len(simulation.states) <= FULL_REPORT_STATES
+    if may_hunt and not any(_climbs(simulation, curve) for curve in curves):
+        return "`mdpsym hunt --learner network`, on this model, looks for rewards under which E does rise."
     return "--plot FILE draws the curves, and `mdpsym.Monitor` takes these figures in your own training loop."
