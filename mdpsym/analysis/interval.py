@@ -27,12 +27,12 @@ from mdpsym.model import policies
 from mdpsym.progress import working
 from mdpsym.tolerances import LARGE_MARGIN
 
-# The redraws for each end, and the 97.5% point of Student's t for a spread taken from that many.
-_REDRAWS, _STUDENT = 20, 2.093
+# The redraws for each end. Those for the lower end each need a margin, so a large model gets fewer.
+_REDRAWS, _FEWEST_REDRAWS, _STATES_IN_ALL = 20, 6, 3000
 # The weight that each half leaves on the other, so that it keeps every state and edge.
 _FAINT = 0.01
 # In choosing the error, a state with this many steps counts half. Rarer ones show mostly noise.
-_HALF_TRUSTED = 60
+_HALF_TRUSTED = 40
 # An outcome that n steps never showed may still have the chance 3/n (the rule of three). As a step back
 # in place of one forward, it would change the net flow by twice that share.
 _UNSEEN = 6
@@ -80,7 +80,7 @@ class _Resampling:
         chooses = self.random.permutation(self.log.stretches) % 2 == 0
         self.choosing, self.judging = np.where(chooses, 1, _FAINT), np.where(chooses, _FAINT, 1)
         evidence = self.log.evidence(self.choosing)
-        self.trust = np.sqrt(evidence / (evidence + _HALF_TRUSTED))
+        self.trust = evidence / (evidence + _HALF_TRUSTED)
 
     def interval(self, margin: float) -> tuple[float, float]:
         """No margin is above 1, so that is the upper end where nothing more is known."""
@@ -103,12 +103,13 @@ class _Resampling:
         if margin == -math.inf:
             return margin
         whole, gaps = np.ones(self.log.stretches), []
-        for system in self._redraws(whole):
+        count = int(np.clip(_STATES_IN_ALL // len(self.trust), _FEWEST_REDRAWS, _REDRAWS))
+        for system in self._redraws(whole, count):
             if (redrawn := system.by_margin(prove=False).alignment.margin) is None:
                 return -math.inf
             gaps.append(redrawn - margin)
         Se = _worst_gradient(self.log.system_for(whole), np.ones(len(self.trust)))
-        doubt = _STUDENT * math.sqrt(np.mean(np.square(gaps)))
+        doubt = _student(count) * math.sqrt(np.mean(np.square(gaps)))
         return margin - math.hypot(doubt, self._unseen(Se, whole, margin))
 
     def _upper_end(self) -> float:
@@ -130,18 +131,23 @@ class _Resampling:
     def _judged(self, figure: Callable[[TDSystem], float]) -> tuple[float, float]:
         """A figure of the judging half, less the bias that its redraws show, and how far off it may be."""
         estimate = figure(self.log.system_for(self.judging))
-        redrawn = np.array([figure(system) for system in self._redraws(self.judging)])
-        return float(2 * estimate - redrawn.mean()), float(_STUDENT * redrawn.std(ddof=1))
+        redrawn = np.array([figure(system) for system in self._redraws(self.judging, _REDRAWS)])
+        return float(2 * estimate - redrawn.mean()), float(_student(_REDRAWS - 1) * redrawn.std(ddof=1))
 
-    def _redraws(self, weights: Floats) -> Iterator[TDSystem]:
-        for count in range(_REDRAWS):
-            working(f"Resampling the log ({count + 1} of {_REDRAWS})")
+    def _redraws(self, weights: Floats, count: int) -> Iterator[TDSystem]:
+        for number in range(count):
+            working(f"Resampling the log ({number + 1} of {count})")
             yield self.log.system_for(weights * self.random.exponential(size=len(weights)))
 
     def _unseen(self, Se: Floats, weights: Floats, ratio: float) -> float:
         """How far outcomes that no redraw can show might move the ratio of an error with this gradient."""
         rarity = np.average(1 / self.log.evidence(weights), weights=(Se / abs(Se).max()) ** 2)
         return float(_UNSEEN * rarity * max(1, 1 - ratio))
+
+
+def _student(degrees: int) -> float:
+    """The 97.5% point of Student's t, by its series in 1/degrees. Importing SciPy's would take longer."""
+    return 1.96 + 2.372 / degrees + 2.823 / degrees**2 + 2.556 / degrees**3
 
 
 def _worst_gradient(system: TDSystem, trust: Floats) -> Floats:

@@ -36,8 +36,10 @@ class Reweighting:
         self.first_states, self.first_stretches = steps.state[logged.firsts], stretch[logged.firsts]
         self.logged_policy = logged.gives_policy(problem.base_policy)
         actor = problem.policy if problem.behavior is None else problem.behavior
-        self.logged_limit = problem.weighting == "stationary" and logged.shows_limited_run(actor)
-        self.counted = logged.has_cuts if self.logged_limit else logged.gives_weights
+        self.own_run = problem.weighting == "stationary" and logged.shows_run(system.builder.actor, actor)
+        # The visits of whole episodes are their chain's μ, so counting them spares a solve.
+        countable = steps.time_limit is not None if logged.has_cuts else self.stretches == len(logged.firsts)
+        self.counted = (self.own_run and countable) or (problem.weighting == "given" and logged.gives_weights)
         # An estimate needs few digits, so a sparse factorisation pays far sooner than for a verdict.
         chain = system.chain
         self.choice = (
@@ -61,12 +63,11 @@ class Reweighting:
         if self.logged.gives_start:
             starts = np.bincount(self.first_states, weights[self.first_stretches], size)
             model = replace(model, start=starts / starts.sum())
-        if self.logged_limit:
-            model = replace(model, time_limit=None)
+        if self.own_run:
             problem = replace(problem, settings=replace(problem.settings, time_limit=None))
         if self.counted:
             model = replace(model, weights=policies.state_sums(model, tries))
-            problem = replace(problem, weighting="given") if self.logged_limit else problem
+            problem = replace(problem, weighting="given")
         return TDSystem(replace(problem, model=model, base_policy=self._policy(tries)), self.choice)
 
     def evidence(self, weights: Floats) -> Floats:

@@ -49,10 +49,15 @@ class Logged:
     def gives_weights(self) -> bool:
         return _proportional(self.model.weights, policies.state_sums(self.model, self.tries))
 
-    def shows_limited_run(self, policy: Floats) -> bool:
-        """Whether the log was taken under the model's time limit, from its start, and with this policy."""
-        same_limit = self.steps.time_limit is not None and self.model.time_limit == self.steps.time_limit
-        return same_limit and len(self.firsts) > 1 and self.gives_start and self.gives_policy(policy)
+    def shows_run(self, process: Process, policy: Floats) -> bool:
+        """Whether the log's episodes have this policy, and the model's start, ends and time limit."""
+        steps, live = self.steps, np.zeros(len(self.model.states), bool)
+        live[process.state] = True
+        same_ends = (live[steps.state] | (steps.next == steps.state)).all()
+        same_limit = self.model.time_limit == steps.time_limit
+        return bool(
+            same_ends and same_limit and len(self.firsts) > 1 and self.gives_start
+        ) and self.gives_policy(policy)
 
     @property
     def has_cuts(self) -> bool:
@@ -64,7 +69,7 @@ class Logged:
 
         Counting needs no Markov property, which bins and partial observations lack.
         """
-        if not self.shows_limited_run(policy):
+        if not self.shows_run(process, policy):
             return None
         if not self.has_cuts:
             # This μ is the same count, with the log's last episode brought to its end.

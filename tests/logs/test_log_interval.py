@@ -138,3 +138,18 @@ def test_bins_give_the_key_matrix_of_td_on_the_logged_steps(limit):
     here, there = (np.eye(3)[np.digitize(x, edges)] for x in (obs, after))
     A = here.T @ (here - 0.99 * there * ~done[:, None]) / len(obs)
     assert analysis.A @ np.eye(3) == pytest.approx(A)
+
+
+def test_a_terminal_state_in_mid_episode_cuts_the_chain_there():
+    log = log_of(corridor(12, 0.9), 5000, 0, limit=14)
+    found = alignment(mdpsym.load(log), terminal=[6, 12])
+    assert found.margin_interval[0] < true_margin(corridor(6, 0.9), 14) < found.margin_interval[1]
+
+
+@pytest.mark.parametrize(("P", "verdict"), [(corridor(12, 0.9), "can-rise"), (ring(12), "undecided")])
+def test_noise_alone_is_no_rise_under_a_kernel(P, verdict):
+    """With fewer features than states, any skew at all lets E rise."""
+    for seed in range(5):
+        features = np.random.default_rng(seed).normal(size=(12 + (verdict == "can-rise"), 3))
+        analysis = analysis_of(log_of(P, 5000, seed), {"features": features})
+        assert (analysis.by_margin().verdict, analysis.assessment.verdict) == ("can-rise", verdict)

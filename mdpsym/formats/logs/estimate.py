@@ -32,7 +32,7 @@ def estimated_model(
         raise InputError(f"its {_IN_DOUBT}. Add a `done` column.")
     target = _targets(log, episodes.done, terminal)
     steps = Listed(log.obs, log.action, target, np.ones(len(target)), log.reward, episodes.done)
-    keep = _finished(steps, len(log.states))
+    keep = _finished(steps, len(log.states), episodes.time_limit)
     notes = [*log.notes, *_notes(log, episodes, keep, named=terminal is not None)]
     steps, states, kept = _renumbered(steps if keep.all() else select(steps, keep), log.states, terminal)
     start = episode = None
@@ -64,7 +64,7 @@ def _targets(log: Log, done: Mask, terminal: Mask | None) -> Ints:
     return target
 
 
-def _finished(steps: Listed, count: int) -> Mask:
+def _finished(steps: Listed, count: int, time_limit: int | None) -> Mask:
     """The steps that lead to an ending, or to states among which the log goes round.
 
     The rest are the last steps of episodes that were cut where the log had not been before.
@@ -78,8 +78,9 @@ def _finished(steps: Listed, count: int) -> Mask:
     inside = member[source] == member[target]
     rounds = np.bincount(member[source], times * inside, classes)
     entries = np.bincount(member[target], times * ~inside, classes)
-    # One episode that lingers a few steps before it is cut does not show a trap.
-    glimpsed = (entries == 1) & (rounds < min(_THIN, len(moves) / 100))
+    # Lingering somewhere for less than one episode in all, and then being cut, does not show a trap.
+    brief = rounds < min(time_limit or _THIN, len(moves) / 100)
+    glimpsed = brief & (entries > 0 if time_limit else entries == 1)
     known = ((rounds > 0) & ~glimpsed)[member] | (np.bincount(steps.state[steps.done], minlength=count) > 0)
     return np.asarray(steps.done | (moves & graph.reaching(known)[steps.next]))
 
@@ -124,7 +125,7 @@ def _notes(log: Log, episodes: Episodes, keep: Mask, named: bool) -> list[Note]:
     if not keep.any() and not len(stranded):
         raise InputError("no step has a next state or ends an episode. Fill in `next`.")
     if len(stranded):
-        dropped = f"{counted(len(stranded), 'unfinished step')} into states that are never left"
+        dropped = f"{counted(len(stranded), 'unfinished step')} into states that lead nowhere"
         example = f"such as {log.states[int(stranded[-1])]}"
         remedy = "Add a `done` column or give --terminal if they end an episode."
         if len(stranded) > np.count_nonzero(keep):
@@ -132,6 +133,7 @@ def _notes(log: Log, episodes: Episodes, keep: Mask, named: bool) -> list[Note]:
                 f"most of the log is {dropped}, {example}. {remedy} Otherwise its states hardly repeat: "
                 "take more steps, or put them into bins."
             )
+        remedy = "Their episodes were cut there." if log.done is not None and log.done.any() else remedy
         notes.append(Note("log-dropped-steps", f"Dropped {dropped}, {example}. {remedy}"))
     return notes
 
