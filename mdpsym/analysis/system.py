@@ -1,5 +1,6 @@
 """One TD method on one weighted chain, and what the sign of its margin says."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -23,6 +24,7 @@ from mdpsym.solvers.kernel import KernelSolver
 from mdpsym.solvers.table import TableSolver
 from mdpsym.theory.kernel import Kernel
 from mdpsym.theory.key_matrix import Method, key_matrix
+from mdpsym.theory.margin import Margin
 from mdpsym.tolerances import EXACT_MARGIN, REVERSIBLE, REVERSIBLE_IN_SINGLE_PRECISION, ROUNDED_BALANCE
 
 # Many methods share one chain, and its flows are measured once.
@@ -143,35 +145,36 @@ class TDSystem:
         condition = 1.0 if imbalance <= ROUNDED_BALANCE else self.table.condition
         if condition is None:
             raise ConvergenceError("S is singular to rounding at this γ; a lower --gamma would settle it")
-        # The margin is then 1 to its stated accuracy. A kernel can magnify any imbalance, even the
-        # input's rounding.
-        slight = imbalance * condition <= EXACT_MARGIN / 100
-        if slight if self.Theta is None else self.flows.reversible or not self.method.bootstraps:
+        # A table's margin is 1 to its accuracy if the imbalance is slight. A kernel can magnify any
+        # imbalance.
+        slight = imbalance * condition <= EXACT_MARGIN / 100 and self.Theta is None
+        if slight or not imbalance or (self.Theta and self.flows.reversible):
             alignment = Alignment("aligned", 1.0, imbalance * condition, evidence="reversible")
             return replace(found, alignment=alignment, symmetric=True)
         margin = self.solver.margin(prove=prove)
         alignment = Alignment(margin.verdict, margin.value, margin.error, evidence=margin.evidence)
-        found = replace(found, alignment=alignment)
-        if margin.value is None or margin.error is None:
-            if margin.verdict == "can-rise":
-                message = "The margin is null: under this kernel it has no lower bound that can be resolved."
-                return replace(found, notes=(Note("unbounded-margin", message),))
-            return found.undecided(
-                "margin-near-zero", "Under this kernel, any rise is too slight to tell from rounding."
+        return replace(found, alignment=alignment, notes=tuple(_notes_on(margin, self.Theta is not None)))
+
+
+def _notes_on(margin: Margin, has_kernel: bool) -> Iterator[Note]:
+    """Why the margin is missing, of unknown sign, or less accurate than promised."""
+    if margin.value is None or margin.error is None:
+        if margin.verdict == "can-rise":
+            yield Note(
+                "unbounded-margin", "Under this kernel, the margin has no lower bound that can be resolved."
             )
-        bounds = f"The margin is {margin.value:.3g} ± {margin.error:.1g}"
-        if margin.verdict == "undecided":
-            return found.undecided(
-                "margin-near-zero", f"{bounds}, so its sign is not known. Lower --gamma a little."
-            )
-        if margin.evidence == "factorization" and margin.error > EXACT_MARGIN * max(1, abs(margin.value)):
-            return replace(
-                found,
-                notes=(
-                    Note(
-                        "margin-accuracy",
-                        f"{bounds}: {'the kernel or S' if self.Theta else 'S'} is nearly singular.",
-                    ),
-                ),
-            )
-        return found
+        else:
+            yield Note("margin-near-zero", "Under this kernel, any rise is too slight to tell from rounding.")
+        return
+    bounds = f"The margin is {margin.value:.3g} ± {margin.error:.1g}"
+    if margin.verdict == "undecided":
+        remedy = (
+            "The kernel may be too near singular."
+            if has_kernel
+            else "`mdpsym sweep` finds settings that decide."
+        )
+        yield Note("margin-near-zero", f"{bounds}, so its sign is not known. {remedy}")
+    elif margin.evidence == "factorization" and margin.error > EXACT_MARGIN * max(1, abs(margin.value)):
+        yield Note(
+            "margin-accuracy", f"{bounds}: {'S or the kernel' if has_kernel else 'S'} is nearly singular."
+        )

@@ -35,6 +35,8 @@ def conditions(result: "ModelDocument") -> str:
     settings = result.settings
     named = {"model": "the model's policy", "uniform": "the uniform policy", "optimal": "the optimal policy"}
     policy = named.get(settings.policy, "the given policy" if settings.policy == "given" else settings.policy)
+    if settings.policy == "optimal" and result.model.route == "sampled":
+        policy = "the policy that a sample shows to be optimal"
     if result.model.actions == 1:
         policy = "the chain's only policy"
     extras = [f"ε = {number(settings.epsilon, 6)}"] if settings.epsilon else []
