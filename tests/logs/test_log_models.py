@@ -100,6 +100,11 @@ def test_raw_floats_in_a_table_are_binned_like_arrays(spelling, read):
     assert len(model.actions) == 1 and "log-pooled-actions" in codes(model)
 
 
+def test_whole_numbers_that_hardly_repeat_may_be_binned():
+    obs = np.random.default_rng(0).integers(1, 4000, size=2000)
+    assert list(model_of(obs[:-1], obs[1:], {"bins": 2}).states) == ["1000", "3000"]
+
+
 IMAGES = np.random.default_rng(0).integers(256, size=(51, 8, 8), dtype=np.uint8)
 
 

@@ -26,7 +26,7 @@ def model_of_log(log: Log, source: str, options: Options) -> Model:
         raise InputError("the log has no steps. Add some.")
     log, bins, named = with_discrete_actions(log), options.get("bins"), options.get("terminal")
     if (continuous := continuous_observations(log, bins is not None)) is not None:
-        if named is not None:
+        if named is not None and str(named) != "none":
             raise InputError(
                 "--terminal names states, but its observations are continuous. Mark the steps that end an "
                 "episode in a `done` column."

@@ -7,7 +7,7 @@ import numpy as np
 
 from mdpsym.arrays import Floats, Ints, Mask
 from mdpsym.errors import InputError, counted
-from mdpsym.formats.logs.observations import MONITOR_ADVICE, number_rows, require_few_axes
+from mdpsym.formats.logs.observations import MONITOR_ADVICE, name_of, number_rows, require_few_axes
 from mdpsym.model.names import Names
 
 # The grid leaves out this share of the values at each end of an axis. They join the outermost bins.
@@ -88,7 +88,9 @@ class Points:
         """Each bin's centre, with enough decimals to tell it from its neighbours'."""
         low, length = self._range
         width = length / bins
-        decimals = np.maximum(0, 1 - np.floor(np.log10(np.where(width > 0, width, 1)))).astype(int)
-        layout = ", ".join(f"{{:z.{count}f}}" for count in decimals)
-        layout = layout if self.axes == 1 else f"({layout})"
-        return Names(len(places), tuple(layout.format(*at) for at in (low + (places + 0.5) * width).tolist()))
+        decimals = (1 - np.floor(np.log10(np.where(width > 0, width, 1)))).astype(int).tolist()
+        centres = (low + (places + 0.5) * width).tolist()
+        cells = (
+            [f"{round(x, count):z.15g}" for x, count in zip(at, decimals, strict=True)] for at in centres
+        )
+        return Names(len(places), tuple(map(name_of, cells)))

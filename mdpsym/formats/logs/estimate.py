@@ -131,7 +131,7 @@ def _notes(log: Log, episodes: Episodes, keep: Mask, named: bool) -> list[Note]:
         if len(stranded) > np.count_nonzero(keep):
             raise InputError(
                 f"most of the log is {dropped}, {example}. {remedy} Otherwise its states hardly repeat: "
-                "take more steps, or put them into bins."
+                "take more steps."
             )
         remedy = "Their episodes were cut there." if log.done is not None and log.done.any() else remedy
         notes.append(Note("log-dropped-steps", f"Dropped {dropped}, {example}. {remedy}"))

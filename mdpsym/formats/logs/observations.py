@@ -42,6 +42,8 @@ def continuous_observations(log: Log, bins_given: bool) -> tuple[Floats, Floats]
     obs = _rows(log.obs)
     if obs.dtype.kind == "f" and (bins_given or _are_continuous(obs, log)):
         return obs, _rows(log.next_obs)
+    if obs.dtype.kind in "iu" and bins_given and _hardly_repeat(len(number_rows(obs)[0]), log):
+        return obs, _rows(log.next_obs)
     return None
 
 
@@ -118,16 +120,17 @@ def _numbered(values: Any, kind: str) -> tuple[Names, Ints, Any]:
         # Adding zero turns −0.0 into 0.0.
         chosen, numbers = number_rows(rows.astype(np.int64)) if _whole(rows) else _number_by_bytes(rows + 0)
     else:
-        texts = list(map(_name, rows.astype(str).tolist()))
+        texts = list(map(name_of, rows.astype(str).tolist()))
         names, numbers = index_labels(texts, kind)
         return names, numbers, values[_one_of_each(numbers, len(names))]
     if rows.shape[1] > MOST_AXES:
         return Names(len(chosen)), numbers, values[chosen]
     cells = [[text.removesuffix(".0") for text in row] for row in (rows[chosen] + 0).astype(str).tolist()]
-    return index_labels(list(map(_name, cells)), kind)[0], numbers, values[chosen]
+    return index_labels(list(map(name_of, cells)), kind)[0], numbers, values[chosen]
 
 
-def _name(cells: list[str]) -> str:
+def name_of(cells: list[str]) -> str:
+    """`3` for one axis, and `(3, 10)` for several."""
     return cells[0] if len(cells) == 1 else f"({', '.join(cells)})"
 
 
