@@ -3,10 +3,14 @@
 import os
 from typing import NamedTuple
 
+import numpy as np
+
 from mdpsym import formats, sources
 from mdpsym.analysis.analysis import Analysis
 from mdpsym.errors import InputError
+from mdpsym.formats.logs.observations import continuous_observations
 from mdpsym.loading import analysis_of
+from mdpsym.loading.overrides import keyword
 from mdpsym.loading.policy import chooser, policy_label
 from mdpsym.model.log import Log
 from mdpsym.options import DEFAULT_GAMMA, Options, Source, check_options, used
@@ -48,6 +52,8 @@ class ValuedLog(NamedTuple):
 def analysis_or_log(source: Source, options: Options) -> Analysis | ValuedLog:
     """The analysis of a model or of an environment's exact model, or else a log that is never binned."""
     check_options(options)
+    if keyword(options.get("features")) == "none":
+        options = {**options, "features": None}
     for name in sorted(used(options).keys() & _OTHER_LEARNERS.keys()):
         raise InputError(f"Leave out {name}=, which the monitor does not take: {_OTHER_LEARNERS[name]}.")
     label = os.fspath(source) if isinstance(source, str | os.PathLike) else None
@@ -64,8 +70,7 @@ def analysis_or_log(source: Source, options: Options) -> Analysis | ValuedLog:
         )
 
     log = None if isinstance(source, Analysis) else formats.read_log(source, options)
-    # Without values, a log of states that have names is the model that it estimates.
-    if log is None or (log.value is None and log.states is not None):
+    if log is None or _stands_for_a_model(log):
         return analysis_of(source, options)
     _refuse_others(options, _FOR_READING)
     if gamma is None:
@@ -76,6 +81,11 @@ def analysis_or_log(source: Source, options: Options) -> Analysis | ValuedLog:
             "collect again."
         )
     return ValuedLog(log, label or "log", _settings(options, gamma, "the log's policy"))
+
+
+def _stands_for_a_model(log: Log) -> bool:
+    """Whether a log has no values, but states that come back, from which a model and its V are estimated."""
+    return log.value is None and np.ndim(log.obs) <= 2 and continuous_observations(log, False) is None
 
 
 def _refuse_others(options: Options, allowed: tuple[str, ...]) -> None:

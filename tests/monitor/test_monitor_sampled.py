@@ -105,6 +105,30 @@ def test_a_file_of_numbered_states_gives_the_same(tmp_path):
     assert on_log(tmp_path / "log.csv", FIRST).rows[0] == approx(on_log(log, FIRST).rows[0])
 
 
+def test_a_file_of_fractions_gives_numbers_and_may_stop_at_a_blank(tmp_path):
+    rows = [f"{k / 8},{(k + 1) / 8},1,0,{k % 3}" for k in range(40)]
+    (tmp_path / "log.csv").write_text("\n".join(["obs,next_obs,reward,done,value", *rows, "5.0,,1,0,7"]))
+    monitor = mdpsym.Monitor(tmp_path / "log.csv", gamma=0.5)
+    assert monitor.observations.ravel() == approx(np.arange(41) / 8)
+    assert approx(np.mean(np.arange(40) % 3) / 2) == monitor.record(np.zeros(41)).E
+    assert "Left out 1 step" in str(monitor)
+
+
+def test_a_trajectorys_own_returns_are_pointed_out():
+    log = TASK.log(300, np.random.default_rng(0))
+    own = log["reward"].copy()
+    for step in range(298, -1, -1):
+        own[step] += 0.99 * own[step + 1] * ~log["done"][step]
+    codes = [[note.code for note in on_log({**log, "value": G}).result().notes] for G in (own, log["value"])]
+    assert codes == [["own-returns"], []]
+
+
+def test_discrete_steps_without_values_are_the_model_that_they_estimate():
+    log = {"obs": [0, 1] * 5, "next_obs": [1, 0] * 5, "reward": [1.0] * 10}
+    row = mdpsym.Monitor(log, gamma=0.5).record([0, 0])
+    assert (row.value_error, row.E_stderr) == (approx(4), None)
+
+
 def test_features_get_the_figures_that_a_log_can_give():
     Phi = np.random.default_rng(0).normal(size=(TASK.size, 3))
     monitor = on_log(TASK.log(40_000, np.random.default_rng(3)))
@@ -121,7 +145,8 @@ def test_features_get_the_figures_that_a_log_can_give():
 @pytest.mark.parametrize(
     ("changes", "options", "words"),
     [
-        ({"value": None}, {}, "values=True"),
+        ({"value": None, "obs": np.linspace(0, 1, 300)[:, None]}, {}, "values=True"),
+        ({"done": None}, {}, "Add `done`"),
         ({"reward": None}, {}, "reward"),
         ({"value": np.full(300, np.nan)}, {}, "value"),
         ({}, {"lambda_": 0.5}, "lambda_"),

@@ -46,10 +46,8 @@ class ExactGauge:
 
     def measure(self, values: Floats, features: Floats | None) -> dict[str, float] | None:
         """The figures of an estimate and of its change from the last one. None if it has diverged."""
-        v, Phi = (
-            self._analysed_values(values),
-            None if features is None else self._analysed_features(features),
-        )
+        v = self._analysed_values(values)
+        Phi = None if features is None else self._analysed_features(features)
         A, mu, V = self.experiment.A, self.experiment.mu, self.experiment.V
         e = v - V
         # v − Tv = (I − γP)e, so for TD(0) one product gives Ae too.

@@ -46,7 +46,7 @@ def monitor_view(result: "Monitoring") -> View:
         setup = [model_row(result), settings_row(result.settings)]
     else:
         sizes = f"{counted(result.transitions, 'transition')}, {counted(result.model.states, 'observation')}"
-        setup = [("Log", f"{result.model.source}: {sizes}; ± is one standard error")]
+        setup = [("Source", f"{result.model.source}: {sizes}; ± is one standard error")]
     closing: View = [Table(setup), *note_paragraphs(result.notes)]
     if not result.rows:
         return [Headline("Nothing is recorded yet. Call record(network(monitor.observations))."), *closing]
@@ -76,9 +76,10 @@ def what_happened(
     parts = (
         f"It went from {number(rise.low)} to {number(rise.high)}. Of that change, TD's own part was "
         f"{number(rise.td_part)}, the skew part (irreversibility) {number(rise.skew_part)}, and the step "
-        f"part (overshoot) {number(rise.step_part)}. In all, {summary.rises:,} of "
-        f"{counted(summary.records - 1, 'change')} {'clearly ' * sampled}raised E."
+        f"part (overshoot) {number(rise.step_part)}."
     )
+    if (changes := summary.records - 1) > 1:
+        parts += f" In all, {summary.rises:,} of {changes:,} changes {'clearly ' * sampled}raised E."
     advice = _ADVICE[rise.cause]
     if rise.cause != "step_part" and rise.td_part + rise.skew_part <= 0:
         advice += " Without the overshoot E would still have fallen, so a smaller step size helps too."
