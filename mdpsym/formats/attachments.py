@@ -19,6 +19,7 @@ from mdpsym.formats.mappings import first_leaf
 from mdpsym.formats.raw import Labelled
 from mdpsym.formats.readings import Reading, only_reading
 from mdpsym.formats.tables import beside
+from mdpsym.formats.tables.looks import explaining
 from mdpsym.formats.tables.table import Table
 from mdpsym.formats.validation import per_state
 from mdpsym.formats.validation.per_pair import to_policy, to_q_table
@@ -131,7 +132,8 @@ class _Given:
         """`convert` validates each of the `layouts` of a table, or each way to take a document for one."""
 
         def of_table(table: Table) -> Floats:
-            return only_reading(layout.then(convert) for layout in layouts(table))
+            with explaining(table, as_model=False):
+                return only_reading(layout.then(convert) for layout in layouts(table))
 
         def of_frame(frame: ColumnsInMemory, rank: int = 0, remedy: str = "") -> Reading[Floats]:
             return Reading(lambda: of_table(frames.as_table(frame)), remedy, rank)

@@ -78,10 +78,11 @@ _OPENINGS = {
 }
 # What is printed for people to read, or is otherwise not read, by the look of its first lines.
 _UNREAD = {
-    r"(?:\w*array|matrix|tensor)\(\s*\[|\[\s*\[\s*[-\d.][^,\[\]]*?[\d.] +[-\d.][^,]*\]\s*\[": (
+    r"(?:\w*array|matrix|tensor)\(\s*\[|[\[ ]*\[ *[-\d.][-+\d.e]* +[-\d.][-+\d.e\s]*(?:\]|\Z)": (
         "a printed NumPy array. Save it with numpy.save or numpy.savetxt."
     ),
     r"(?:[^\n]*\n){0,3}?(?:[^\n,]*\[,1\]|\[1,\])": "a matrix that R printed. Save it with write.csv.",
+    r"```": "a Markdown code block. Remove its first and last lines.",
     r"(?:[^\n]*\n){1,5}?[ \t]*\|?[ :]*-+[ :]*\|[ :]*-+": "a Markdown table. Save it as CSV.",
 }
 _COMMENTS = re.compile(r"(?:\s|(?:#|//)[^\n]*)*+")

@@ -11,7 +11,7 @@ from mdpsym.formats.lists.doubts import misspellings
 from mdpsym.formats.lists.transitions import read_list
 from mdpsym.formats.raw import RawModel
 from mdpsym.formats.readings import Reading, only_reading
-from mdpsym.formats.values import quoted
+from mdpsym.formats.values import parse_number, quoted
 from mdpsym.options import Options
 
 _KEYS = {"s": "state", "a": "action", "n": "next"}
@@ -35,6 +35,9 @@ def read_mapping(raw: RawModel, options: Options) -> RawModel:
             "{state: {action: {next: probability}}}."
         )
     *levels, probability = zip(*_paths(raw.transitions, depth, ()), strict=True)
+    if depth == 2 and all(isinstance(leaf, str) and parse_number(leaf) is None for leaf in probability):
+        # {state: {action: next}}
+        depth, levels, probability = 3, [*levels, probability], (1.0,) * len(probability)
     order = options.get("axes") or raw.axes or ("sn" if depth == 2 else _order(*levels))
     if len(order) != depth:
         raise InputError(

@@ -73,6 +73,8 @@ def match_labels(labels: Sequence[str] | None, count: int, names: Names, kind: s
                 f"it covers {counted(count, kind)}, but the model has {len(names):,}. Give an entry for each."
             )
         return np.arange(count)
+    if "" in labels:
+        raise InputError(f"entry {labels.index('') + 1:,} has no label. Name its {kind}.")
     require_distinct(labels, kind)
     if any(names.locate(text) is None for text in labels):
         labels = _as_names(labels, names, kind)
@@ -114,8 +116,8 @@ def _plain_number(label: str) -> str | None:
 
 
 def twins(labels: Sequence[str]) -> list[tuple[int, int]]:
-    """The positions of labels that differ only in case, in spacing or in a decimal point."""
-    folded = _folded(labels) if labels else []
+    """The positions of labels that differ only in case, in spacing or by a point."""
+    folded = [label.rstrip(".") for label in _folded(labels)] if labels else []
     if len(set(folded)) == len(folded):
         return []
     first: dict[str, int] = {}

@@ -2,7 +2,7 @@
 
 import re
 import reprlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -89,8 +89,9 @@ def numeric(value: Any) -> Any:
     None becomes NaN.
     """
     value = as_numpy(value)
-    if callable(value):
-        raise InputError("it is a function. Give the numbers that it computes, as an array.")
+    if not (np.isscalar(value) or sp.issparse(value) or isinstance(value, Sequence | np.ndarray | None)):
+        kind = "a function" if callable(value) else f"an object of the class {type(value).__name__}"
+        raise InputError(f"it is {kind}, where numbers are needed. Give an array or a list of them.")
     if sp.issparse(value):
         require_memory(8.0 * np.prod(value.shape, dtype=float), "The array")
         value = value.toarray()

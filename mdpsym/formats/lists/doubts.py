@@ -32,7 +32,7 @@ def left_out(rows: Listed | Log, columns: Columns, header: Header, options: Opti
     elif "prob" not in stated:
         # A column headed `value` holds V only beside rewards.
         suspects = unknown + ([] if "reward" in header else header.get("value", []))
-        if suspects and _could_be_counted(rows):
+        if suspects and "next" in header and _could_be_counted(rows):
             _refuse_weights(columns, suspects[:_MOST_EXAMINED], options)
     if not unknown:
         return []

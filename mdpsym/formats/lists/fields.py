@@ -16,7 +16,7 @@ from mdpsym.formats.values import about, quoted
 from mdpsym.model.names import PLAIN_INTEGER, Names
 
 _NUMBERS = ("probability", "reward", "step", "value")
-_FLAGS = {"true": True, "1": True, "1.0": True, "false": False, "0": False, "0.0": False, "": False}
+_FLAGS = {"true": True, "1": True, "false": False, "0": False, "": False}
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,6 +123,6 @@ def read_text(columns: Columns, at: int) -> Coded | None:
 
 
 def _flag(text: str) -> bool:
-    if (flag := _FLAGS.get(text.strip().lower())) is None:
+    if (flag := _FLAGS.get(without_point(text.strip().lower()))) is None:
         raise InputError(f"{quoted(text)} is not a flag. Write true or false, or 1 or 0.")
     return flag

@@ -75,7 +75,8 @@ def read_header(names: Sequence[str], options: Options) -> Header:
             )
     header = {key: positions for key, positions in (keys_in(free) | stated).items() if positions}
     left_out = others(header, names)
-    if "state" not in header or ("next" not in header and not is_trajectory(header, names)):
+    is_sequence = is_trajectory(header, names) or (stated.get("next") == [] and "probability" not in header)
+    if "state" not in header or ("next" not in header and not is_sequence):
         missing = [key for key in ("state", "next") if key not in header]
         guess = dict(zip(missing, [*(names[at] for at in left_out), "NAME", "NAME"], strict=False))
         raise InputError(

@@ -71,21 +71,12 @@ def _remedy_across(layout: _Layout) -> str:
 
 def by_pair(table: Table, model: Model, choices: bool) -> list[Reading[Any]]:
     """[state][action]; or rows of state, action and value; or, with `choices`, one action a state."""
-    header = table.first[1]
-    named = [at for at, cell in enumerate(header) if cell.lower() not in INDEX_NAMES]
-    found = COLUMNS.find(header) if len(named) == 3 else {}
-    readings: list[Reading[Any]] = []
-    if {"state", "action"} <= found.keys():
-        state, action = found["state"][0], found["action"][0]
-        (value,) = set(named) - {state, action}
-        readings.append(Reading(partial(_long_form, table, state, action, value), "name the columns in full"))
-        if len(header[action]) > 1:
-            return readings
+    readings = _long_forms(table)
     grid = read_grid(table)
     if choices and not grid.texts[0] and len(grid.top) == len(model.states) > 1:
         return [Reading(lambda: Labelled(list(map(without_point, grid.top))), "")]
     for layout in _layouts(grid, model.states, numbered=True):
-        left = [at for at in range(min(len(grid.top), 4)) if at not in (layout.label, *layout.skipped)]
+        left = [at for at in range(min(len(grid.top), 20)) if at not in (layout.label, *layout.skipped)]
         name = grid.top[left[0]] if layout.header and left else "0"
         is_column = len(left) == 1 and left[0] in grid.texts
         if choices and is_column and (name == "0" or model.actions.find(name) is None):
@@ -106,6 +97,11 @@ def _layouts(grid: Grid, states: Names, numbered: bool) -> list[_Layout]:
         for layout in _with_labels(grid, header, numbered)
         if not header or (grid.texts[0] and _could_head(grid, layout))
     ]
+    # A column of remarks holds nothing that could count.
+    remarks = [at for at in grid.remarks if COLUMNS.key(grid.top[at]) != "action"]
+    for layout in [layout for layout in layouts if layout.header and layout.label is not None]:
+        if skipped := tuple(at for at in remarks if at != layout.label):
+            layouts.append(replace(layout, skipped=layout.skipped + skipped, rank=layout.rank + 1))
     return layouts or [_Layout(False, None)]
 
 
@@ -149,6 +145,22 @@ def _could_head(grid: Grid, layout: _Layout) -> bool:
 def _choices(grid: Grid, layout: _Layout, at: int) -> Labelled:
     cells = [without_point(cell) or None for cell in grid.column(at, layout.header)]
     return Labelled(cells, None if layout.label is None else grid.column(layout.label, layout.header))
+
+
+def _long_forms(table: Table) -> list[Reading[Any]]:
+    """Rows of state, action and a number, which is headed as one or is in the only other column."""
+    header = table.first[1]
+    found = COLUMNS.find(header[:20])
+    if not {"state", "action"} <= found.keys():
+        return []
+    state, action = found["state"][0], found["action"][0]
+    others = [
+        at for at, cell in enumerate(header) if at not in (state, action) and cell.lower() not in INDEX_NAMES
+    ]
+    numbers = others if len(others) == 1 else found.get("probability", []) + found.get("value", [])
+    return [
+        Reading(partial(_long_form, table, state, action, at), "keep one column of numbers") for at in numbers
+    ]
 
 
 def _long_form(table: Table, state: int, action: int, value: int) -> dict[str, dict[str, float]]:

@@ -36,15 +36,24 @@ class Grid:
     @property
     def state_column(self) -> int | None:
         """The column that is headed `state`, `from` or the like."""
-        found = COLUMNS.find(self.top[at] for at in self.texts).get("state")
-        at = list(self.texts)[found[0]] if found else None
-        # A state may be called `from` too.
-        return None if at is None or self.top[at] in self.texts[0] else at
+        for at, cells in self.texts.items():
+            # A state or an action may be called `from` or `S` too.
+            if COLUMNS.key(self.top[at]) == "state" and self.top[at] not in self.texts[0]:
+                beside_numbers = are_numbering(cells) and not self.table.has_words(self.texts[0])
+                if at == 0 or self.table.has_words(cells) or beside_numbers:
+                    return at
+        return None
 
     @property
     def has_index(self) -> bool:
         """Whether the first column is headed as row numbers or labels are: by a blank, `index` or `id`."""
         return self.top[0].lower() in INDEX_NAMES
+
+    @property
+    def remarks(self) -> list[int]:
+        """The columns with words below the top row, and no number."""
+        filled = {at: list(filter(None, column)) for at, column in self.texts.items()}
+        return [at for at, cells in filled.items() if cells and all(map(self.table.is_name, cells))]
 
     def column(self, at: int, header: bool) -> list[str]:
         return self.texts[at] if header else [self.top[at], *self.texts[at]]

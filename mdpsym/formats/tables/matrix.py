@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache, partial
+from itertools import chain
 
 import numpy as np
 
+from mdpsym.arrays import Floats
 from mdpsym.errors import InputError, Note
 from mdpsym.formats.labels import counts_up, listing
 from mdpsym.formats.raw import RawModel
@@ -33,10 +35,11 @@ def read_matrix(table: Table, options: Options) -> RawModel:
     layouts = list(_layouts(grid))
     for header, label, rank in layouts:
         reading = Reading(cache(partial(_read, grid, header, label)), _REMEDIES[header, label is not None])
+        if len(layouts) == 1:
+            return reading.read()
         if rank is not None:
             readings.append(replace(reading, rank=rank))
-        if len(layouts) > 1 or rank is None:
-            readings.append(reading.then(partial(_with_fitting_sums, options=options)))
+        readings.append(reading.then(partial(_with_fitting_sums, options=options)))
     return only_reading(readings, lambda one, other: np.array_equal(one.transitions, other.transitions))
 
 
@@ -53,9 +56,7 @@ def _layouts(grid: Grid) -> Iterator[tuple[bool, int | None, int | None]]:
         and _could_be_labels(table, head, side)
         and (label or _could_be_labels(table, side, head))
     ):
-        # A symmetric matrix also has the same numbers along its top and its side.
-        are_counted = set(head) == set(side) and counts_up(head) and len(head) > 2
-        if not corner or table.is_word(corner) or table.has_words(head) or are_counted:
+        if not corner or table.is_word(corner) or table.has_words(head) or _is_bordered(grid):
             yield True, label, 1
         elif len(head) > 1:
             yield True, label, None
@@ -75,13 +76,16 @@ def _label_column(grid: Grid) -> int:
     sharing = [at for at in worded if set(grid.texts[at]) & set(grid.top)]
     stated = [] if grid.state_column is None else [grid.state_column]
     numbered = [0] if counts_up(grid.top[1:]) or set(grid.texts[0]) <= set(grid.top) else []
-    return [
-        *sharing,
-        *stated,
-        *numbered,
-        *(at for at in worded if all(map(grid.table.is_word, grid.texts[at]))),
-        0,
-    ][0]
+    return next(chain(sharing, stated, numbered, grid.remarks), 0)
+
+
+def _is_bordered(grid: Grid) -> bool:
+    """Whether the same numbers run along the top and the side, for a better reason than symmetry."""
+    head, inner = grid.top[1:], grid.cells[1:, 1:]
+    if len(head) < 2 or set(head) != set(grid.texts[0]):
+        return False
+    grid.split(True, 0)
+    return (counts_up(head) and len(head) > 2) or not np.array_equal(inner, inner.T, equal_nan=True)
 
 
 def _could_be_labels(table: Table, cells: list[str], across: list[str]) -> bool:
@@ -101,15 +105,15 @@ def _read(grid: Grid, header: bool, label: int | None) -> RawModel:
     """Beside labels on both axes, row numbers and columns of remarks are left out."""
     skipped = []
     if header and label is not None:
-        remarks = [at for at in grid.texts if all(grid.table.is_name(c) or not c for c in grid.texts[at])]
-        skipped = [at for at in remarks if at != label and any(grid.texts[at])]
-        skipped = [at for at in skipped if grid.top[at] not in grid.texts[label]]
+        skipped = [at for at in grid.remarks if at != label and grid.top[at] not in grid.texts[label]]
         if label and grid.has_index and are_numbering(grid.texts[0]):
             skipped.append(0)
     labelled = grid.split(header, label, skipped)
     if not labelled.values.size:
         raise InputError(f"{grid.table.row(0)}: it holds no rows of numbers. Give a matrix or a list.")
     raw = square_matrix(labelled, has_corner=label is not None and bool(grid.top[label]))
+    if not header and label is None:
+        _require_no_stray_labels(raw.transitions, grid)
     if names := [grid.top[at] for at in skipped if grid.top[at].lower() not in INDEX_NAMES]:
         if any(note.code == "matched-by-position" for note in raw.notes):
             raise InputError(f"the column {quoted(names[0])} holds words. Keep one column of labels.")
@@ -117,6 +121,20 @@ def _read(grid: Grid, header: bool, label: int | None) -> RawModel:
             raw, notes=[*raw.notes, Note("unused-columns", f"Left out these columns: {listing(names)}.")]
         )
     return raw
+
+
+def _require_no_stray_labels(values: Floats, grid: Grid) -> None:
+    """Rescaling would make a state of numbers that only label the probabilities beside them."""
+    for kind, cells, rest in (
+        ("row", grid.top, values[1:]),
+        ("column", grid.column(0, False), values[:, 1:]),
+    ):
+        fits_without = are_numbering(cells) and sums_fit(rest.sum(axis=1), {}) and (rest % 1).any()
+        if fits_without and not sums_fit(values.sum(axis=1), {}):
+            raise InputError(
+                f"its first {kind} looks like labels, but the rest is not square. Give a header and a column "
+                "of labels, with a word such as `from` in the corner."
+            )
 
 
 def _with_fitting_sums(raw: RawModel, options: Options) -> RawModel:

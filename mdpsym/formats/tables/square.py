@@ -1,7 +1,6 @@
 """From labelled rows and columns to a square matrix. Rows give the order, and columns match by label."""
 
 import re
-from dataclasses import replace
 
 import numpy as np
 
@@ -15,7 +14,10 @@ from mdpsym.formats.validation.rows import ROUNDED, sums_fit
 from mdpsym.formats.values import parse_number, quoted, shape_text
 from mdpsym.limits import require_memory
 
-_TOTAL = re.compile(r"(?i)(?:grand|row|col|column)?[ _.]?(?:totals?|sums?|all|overall|margin(?:al)?|average)")
+_TOTAL = re.compile(
+    r"(?i)(?:grand|row|col|column)?[ _.]?(?:totals?|sums?|all|overall|margin(?:al)?|average|mean|stationary)"
+)
+_START_OR_END = re.compile(r"\d|\b(?:start|begin|init|entr|new|end|stop|done|exit|termin|goal|fin)")
 # Comparing spellings takes time for each pair of labels.
 _MOST_COMPARED = 100
 
@@ -31,6 +33,8 @@ def square_matrix(table: Labelled, has_corner: bool) -> RawModel:
             raise InputError(f"{kind} {labels.index('') + 1:,} of the matrix has no label. Give it one.")
         require_distinct(labels or [], f"{kind} label")
     notes: list[Note] = []
+    if columns and not rows and len(columns) == len(values) + 1 and _TOTAL.fullmatch(columns[-1]):
+        rows = columns[:-1]
     if rows and columns:
         values, rows, columns = _without_totals(values, rows, columns, notes)
         if pairs := paired(columns, rows):
@@ -70,7 +74,7 @@ def _without_totals(
     for at, label in reversed(list(enumerate(columns))):
         is_total = _TOTAL.fullmatch(label) and (label not in rows or _sums_the_others(values, at))
         if (is_total or label == margin) and len(columns) > 1:
-            notes.append(Note("totals", f"Left out the column {quoted(label)}, which sums the others."))
+            notes.append(Note("totals", f"Left out the column {quoted(label)}, which sums up the others."))
             values, columns = np.delete(values, at, axis=1), columns[:at] + columns[at + 1 :]
     for at, label in reversed(list(enumerate(rows))):
         if (_TOTAL.fullmatch(label) or label == margin) and label not in columns and len(rows) > 1:
@@ -107,10 +111,10 @@ def _require_one_order(rows: list[str], columns: list[str]) -> None:
                 f"its rows and columns share no label, and {listing(labels)} are out of order. "
                 "Label both alike."
             )
-    rows, columns = without_affixes(rows[:_MOST_COMPARED]), without_affixes(columns[:_MOST_COMPARED])
-    for row, column in zip(rows, columns, strict=True):
-        if not lookalike(column, [row]) and (other := lookalike(column, rows)):
-            raise _misspelt(column, other)
+    row_cores, column_cores = (without_affixes(labels[:_MOST_COMPARED]) for labels in (rows, columns))
+    for column, core, own in zip(columns, column_cores, row_cores, strict=False):
+        if not lookalike(core, [own]) and (other := lookalike(core, row_cores)):
+            raise _misspelt(column, rows[row_cores.index(other)])
 
 
 def _misspelt(column: str, row: str) -> InputError:
@@ -134,22 +138,34 @@ def _matched(values: Floats, rows: list[str], columns: list[str], notes: list[No
         values, columns = np.delete(values, extra, axis=1), np.delete(columns, extra).tolist()
     rowless = [label for label in columns if label not in with_row]
     if rowless and columnless:
-        cores = dict(zip(rows + rowless, without_affixes(rows + rowless), strict=True))
-        suspects = {cores[label]: label for label in columnless[:_MOST_COMPARED]}
-        for label in rowless[:_MOST_COMPARED]:
-            if (core := lookalike(cores[label], suspects)) is not None:
-                raise _misspelt(label, suspects[core])
-    states = named(rows + rowless, "state")
+        _require_different(rows, columns, columnless[:_MOST_COMPARED], rowless[:_MOST_COMPARED])
+    states = named(_plain(rows + rowless), "state")
     require_memory(8 * len(states) ** 2, "The matrix")
     matrix = np.zeros((len(states), len(states)))
-    matrix[: len(rows), positions(columns, states, "state")] = values
+    matrix[: len(rows), positions(columns, named(rows + rowless, "state"), "state")] = values
     if rowless:
         message = f"These states have a column but no row, so no action: {listing(rowless)}."
         notes.append(Note("column-without-row", message))
     if columnless:
         message = f"These states have no column, so are never entered: {listing(columnless)}."
         notes.append(Note("row-without-column", message))
-    return replace(RawModel(matrix, notes=notes), states=named(_plain(rows + rowless), "state"))
+    return RawModel(matrix, states, notes=notes)
+
+
+def _require_different(
+    rows: list[str], columns: list[str], columnless: list[str], rowless: list[str]
+) -> None:
+    """A column without a row may be another spelling of a row without a column."""
+    cores = dict(zip(rows + rowless, without_affixes(rows + rowless), strict=True))
+    suspects = {cores[label]: label for label in columnless}
+    for label in rowless:
+        if (core := lookalike(cores[label], suspects)) is not None:
+            raise _misspelt(label, suspects[core])
+    # So may any word that stands in its place, where all the other labels line up.
+    if len(rows) == len(columns):
+        unlike = [(column, row) for column, row in zip(columns, rows, strict=True) if column != row]
+        if len(unlike) == 1 and not _START_OR_END.search(" ".join(cores[label] for label in unlike[0])):
+            raise _misspelt(*unlike[0])
 
 
 def _extra_columns(values: Floats, columns: list[str], rowless: list[int]) -> list[int]:

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, dropwhile, islice
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -21,7 +21,7 @@ from mdpsym.formats.values import about, number, parse_number, quoted
 _TITLE_ROWS = 20
 # How many lines under the table may be text.
 _FOOTER_LINES = 3
-_PROSE = re.compile(r'[\s"*]*[^\W\d]\w*(?:[:.] +\S| +[^\W\d])')
+_PROSE = re.compile(r"[^\W\d]{2}|=")
 # What stands for zero, or for no entry, in a typed or printed table.
 _DASHES = {"-", "--", "–", "—", "−"}
 _DIGITS = re.compile(r"[-+.0-9eE]*")
@@ -225,34 +225,41 @@ def _separator(last: list[str]) -> str:
     last = [_QUOTED.sub("x", line) for line in last]
     # A tab beside a comma or semicolon is only padding.
     last = [re.sub(r"(?<=[,;])\t++|(?<!\t)\t++(?=[,;])", "", line) if "\t" in line else line for line in last]
-    for separator in "\t;,":
-        rows = list(dropwhile(lambda line, mark=separator: mark not in line and _PROSE.match(line), last))[:2]  # type: ignore[misc]
-        if len(rows) == 2 and all(separator in row for row in rows):
-            return separator
-    if len(last) > 2 and _PROSE.match(last[0]) and not any(mark in last[1] for mark in "\t;,"):
+    # A footer is text that lacks the separator.
+    for mark in "\t;,":
+        start = next(
+            (at for at, line in enumerate(last) if mark in line or not _PROSE.search(line)), len(last)
+        )
+        if sum(mark in line for line in last[start : start + 2]) == 2:
+            return mark
+    if len(last) > 2 and _PROSE.search(last[0]) and not any(mark in last[1] for mark in "\t;,"):
         return " "
-    return next((separator for separator in "\t;," if last and separator in last[0]), " ")
+    return next((mark for mark in "\t;," if last and mark in last[0]), " ")
 
 
 def _without_footer(text: str, separator: str) -> tuple[str, str]:
     """The text without the lines of prose under the table, such as its source, and the first of them."""
     lines = list(islice(last_lines(text), _FOOTER_LINES + 2))
-    if not any(map(_PROSE.match, lines[:_FOOTER_LINES])):
+    if not any(map(_PROSE.search, lines[:_FOOTER_LINES])):
         return text, ""
     rows = [next(Table(line, separator).rows(), (0, [""]))[1] for line in lines]
     for count in range(len(lines) - 2, 0, -1):
         under = [(line, cells) for line, cells in zip(lines[:count], rows, strict=False) if any(cells)]
         width = len(rows[count]) if sum(map(bool, rows[count])) > 1 else 0
-        if width and under and all(_is_footer(text, line, cells, width) for line, cells in under):
+        if width and under and all(_is_footer(text, cells, width) for _, cells in under):
             line = under[-1][0]
             return text[: text.rindex(line)], line.strip(f" {separator}")
     return text, ""
 
 
-def _is_footer(text: str, line: str, cells: list[str], width: int) -> bool:
-    """Prose that does not fill the table's width. A label would turn up again in the header or a row."""
-    is_unlike = len(cells) != width or not any(cells[1:]) or ":" in cells[0]
-    return bool(_PROSE.match(line)) and is_unlike and text.count(cells[0]) == 1
+def _is_footer(text: str, cells: list[str], width: int) -> bool:
+    """Words that do not fill the table's width. A label would turn up again in the header or a row."""
+    are_words = [parse_number(cell.replace(",", ".")) is None for cell in cells if cell]
+    is_short = len(cells) != width or len(are_words) == 1
+    is_prose = (is_short and 2 * sum(are_words) > len(are_words)) or bool(
+        re.search(r"[^\W\d]:(?: |$)", cells[0])
+    )
+    return is_prose and text.count(cells[0]) == 1
 
 
 def _count_titles(table: Table, top: list[list[str]]) -> int:

@@ -6,12 +6,13 @@ from itertools import islice
 
 from mdpsym.errors import InputError, Note
 from mdpsym.formats.file import File
-from mdpsym.formats.labels import listing, named
+from mdpsym.formats.labels import named
 from mdpsym.formats.lists.header import is_list, is_list_header
 from mdpsym.formats.lists.transitions import read_list
 from mdpsym.formats.raw import RawModel
 from mdpsym.formats.tables.columns import TextColumns
 from mdpsym.formats.tables.grid import read_grid
+from mdpsym.formats.tables.looks import explaining
 from mdpsym.formats.tables.matrix import read_matrix
 from mdpsym.formats.tables.table import Table, split_table
 from mdpsym.formats.values import quoted
@@ -52,10 +53,8 @@ def read_table(table: Table, options: Options, raw: RawModel | None = None) -> R
     elif holds_list(table, options):
         return read_list(TextColumns(table), options, raw)
     else:
-        try:
+        with explaining(table, as_model=True):
             found = read_matrix(table, options)
-        except InputError as refusal:
-            raise _as_what_it_looks_like(table) or refusal from None
     states, actions = found.states or raw.states, raw.actions or found.actions
     return replace(
         raw, transitions=found.transitions, states=states, actions=actions, notes=raw.notes + found.notes
@@ -66,35 +65,6 @@ def holds_list(table: Table, options: Options) -> bool:
     end, header = table.first
     side = (cell for _, row in islice(table.rows(end), len(header)) for cell in row[:2])
     return bool(options.get("columns")) or (table.has_words(header) and is_list(header, side, options))
-
-
-def _as_what_it_looks_like(table: Table) -> InputError | None:
-    """The refusal of a table that is no matrix, if its top shows what it is instead."""
-    header, *body = (cells for _, cells in islice(table.rows(), 30))
-    names = [cell for cell in header if cell]
-    if len(body) < 2 or len(names) < 2:
-        return None
-    is_second_header = (
-        len(body[0]) > 2 and any(body[0][2:]) and all(map(table.is_name, filter(None, body[0][1:])))
-    )
-    if is_second_header and table.has_words(header) and not any(table.has_words(row[1:]) for row in body[1:]):
-        return InputError("it looks like a table with two header rows. Keep one, with a name a column.")
-    columns = [[row[at] for row in body if at < len(row)] for at in range(min(len(header), 50))]
-    if not all(map(table.is_name, names)) or set(names) & set(columns[0]):
-        if sum(all(map(table.is_name, column)) for column in columns if column) > 1:
-            return InputError(
-                "it looks like a list of transitions with no header, or a matrix with two columns of labels. "
-                "Give it a header such as state,action,next,probability, and one transition a row."
-            )
-        return None
-    repeats = any(len(set(column)) < len(column) and table.has_words(column) for column in columns)
-    if repeats or len(body) > len(header) + 1 or sum(map(table.has_words, columns)) > 1:
-        return InputError(
-            f"it looks like a list of transitions, but its header ({listing(names)}) "
-            "names no state and next state. Say which they are, as in "
-            f"--columns state={names[0][:30]},next={names[1][:30]}."
-        )
-    return None
 
 
 def _successors(table: Table) -> RawModel:

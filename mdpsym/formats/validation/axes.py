@@ -64,7 +64,10 @@ def choose_order(array: Any, stated: str | None, options: Options) -> str:
         raise InputError(f"{shape}, which --axes {stated} does not describe. Give one letter for each axis.")
     if array.ndim == 2:
         if array.shape[0] != array.shape[1]:
-            raise InputError(f"{shape}, which is not square. Give one row and one column for each state.")
+            raise InputError(
+                f"{shape}, which is not square. Give one row and one column for each state, or named "
+                "columns if its rows are transitions or steps."
+            )
         return stated or "sn"
     fitting = [order for order in _ORDERS if array.shape[order.index("s")] == array.shape[order.index("n")]]
     if not fitting:

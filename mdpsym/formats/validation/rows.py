@@ -93,7 +93,7 @@ def _rescaled(model: Model, sums: Floats, in_place: bool) -> Model:
 
 
 def _sum_fault(model: Model, wrong: Ints, sums: Floats) -> str:
-    others = f" ({len(wrong) - 1:,} more rows are off too)" if len(wrong) > 1 else ""
+    others = f", and {counted(len(wrong) - 1, 'more row')} likewise" if len(wrong) > 1 else ""
     return (
         f"{pair_place(model, wrong[0])}: the probabilities sum to {sums[wrong[0]]:.6g}, not 1{others}. "
         "Correct them, or use --normalize to rescale each row, or --substochastic if what a row lacks "
