@@ -63,7 +63,7 @@ def test_the_printed_schemas_are_valid_and_can_refuse(run):
 def test_files_hold_what_was_printed(run, tmp_path):
     done = run("analyze", "sample:corridor", "--output", "r.json", "--arrays", "v.npz", "--matrices", "m.npz")
     vectors, saved = strict_json((tmp_path / "r.json").read_text())["vectors"], np.load(tmp_path / "v.npz")
-    assert done.stdout.startswith("TD can raise E")
+    assert done.stdout.startswith("TD with a table can raise E")
     assert {name: saved[name].tolist() for name in saved} == vectors
     assert np.load(tmp_path / "m.npz")["A"] == approx((np.eye(10) - 0.99 * np.eye(10, k=1)) / 10)
 

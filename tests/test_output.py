@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
+import mdpsym
 from mdpsym.cli import build_app
 from mdpsym.files import write_atomically
 
@@ -25,8 +26,10 @@ def folder(tmp_path, monkeypatch):
 
 
 def shell(script):
-    mdpsym = f'mdpsym() {{ {shlex.quote(sys.executable)} -m mdpsym "$@"; }}'
-    return subprocess.run(["bash", "-c", f"{mdpsym}; {script}"], capture_output=True, text=True, check=False)
+    function = f'mdpsym() {{ {shlex.quote(sys.executable)} -m mdpsym "$@"; }}'
+    return subprocess.run(
+        ["bash", "-c", f"{function}; {script}"], capture_output=True, text=True, check=False
+    )
 
 
 def cli(command):
@@ -125,6 +128,24 @@ def no_work(monkeypatch):
 def test_an_output_that_names_an_input_is_refused_before_the_work(no_work, command):
     done = cli(command)
     assert done.exit_code == 2 and "is an input" in done.stderr
+
+
+def test_a_first_estimate_is_an_input():
+    Path("m.json").write_text(json.dumps(RING))
+    Path("v.json").write_text("[1, 2, 3]")
+    assert "is an input" in cli("simulate m.json --init v.json --csv v.json").stderr
+    assert Path("v.json").read_text() == "[1, 2, 3]"
+
+
+def test_a_file_on_standard_input_is_an_input(no_work):
+    assert "is an input" in shell("mdpsym analyze - --output m.json < m.json").stderr
+
+
+def test_python_refuses_before_the_work_too(no_work, monkeypatch):
+    monkeypatch.setattr("mdpsym.formats.write_model", lambda *_: pytest.fail("work was done"))
+    for call in (lambda: mdpsym.hunt("m.json", save="same.json"), lambda: mdpsym.convert("m.json", "m.json")):
+        with pytest.raises(mdpsym.InputError, match="is an input"):
+            call()
 
 
 def test_a_folder_is_refused_before_the_work(no_work):

@@ -115,6 +115,26 @@ def test_a_remedy_holds_for_every_start_when_none_is_named():
     assert (found.verdict, found.remedies.max_gamma) == ("undecided", approx(0.945, abs=2e-5))
 
 
+def test_a_note_says_why_points_are_undecided():
+    found = mdpsym.sweep(line(10), over="gamma", values=[0.96, 0.97], gamma=0.5)
+    (note,) = found.notes
+    assert note.code == "start-decides" and note.message.startswith("With --gamma 0.96: ")
+
+
+def test_enough_steps_end_an_indefinite_verdict():
+    """In Baird's star every step leads to one state, so n steps act like one with a discount of γⁿ."""
+    remedies = mdpsym.sweep("sample:baird").remedies
+    assert remedies.min_n_step == np.ceil(np.log(remedies.max_gamma) / np.log(0.99))
+
+
+def test_a_sampled_environment_is_rolled_out_under_each_policy():
+    options = {"policy": "optimal", "ties": "first", "rollout": 2000, "epsilon": 0.5}
+    (point,) = (
+        mdpsym.sweep("gym:FrozenLake-v1", over="epsilon", values=[0.6], **options).sweeps["epsilon"].points
+    )
+    assert point.margin == approx(followed("gym:FrozenLake-v1", options, "epsilon", 0.6).margin)
+
+
 def test_a_sweep_leaves_the_indefinite_range():
     P, weights = irreducible(3), np.linspace(1, 2, 7)
     gamma = mdpsym.sweep(P, gamma=0.999, weighting=weights, over="gamma").remedies.max_gamma

@@ -88,6 +88,8 @@ class Facts:
     def _caveats(self) -> Iterator[Note]:
         """What `analyze` would say about the grounds of its verdict."""
         settings, builder = self.analysis.settings, self.analysis.builder
+        if self.learner == "kernel":
+            yield Note("kernel", "The verdict is for TD with these features or this kernel, not a table.")
         if settings.gamma_assumed:
             yield Note("gamma-assumed", f"γ = {settings.gamma:g} was assumed. --gamma sets it.")
         if 0 < self.analyzed < len(builder.target.live):
@@ -103,4 +105,4 @@ class Facts:
         yield from self.analysis.problem.model.notes
         # The cause of a missing verdict comes first, and is a finding.
         has_finding = self.found.verdict in ("undecided", "indefinite")
-        yield from self.found.notes[has_finding:]
+        yield from (note for note in self.found.notes[has_finding:] if note.code != "unbounded-margin")

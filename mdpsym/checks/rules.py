@@ -54,7 +54,7 @@ def findings(facts: Facts, demands: Demands) -> Iterator[Finding]:
 def _rise_is_allowed(facts: Facts, demands: Demands) -> Iterator[Finding]:
     """The baseline's rule, or the plain one where neither it nor a limit takes that one's place."""
     margin, before = facts.margin, demands.accepted
-    learner = "TD" if facts.learner == "table" else "TD through the kernel"
+    learner = "TD" if facts.learner == "table" else "TD with a kernel"
     claim = f"{learner} can raise E: the margin is {margin:.4g}"
     if not demands.has_baseline:
         if demands.limits.min_margin is None and demands.limits.max_rise is None:

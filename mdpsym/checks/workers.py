@@ -12,6 +12,8 @@ from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection
 from typing import TYPE_CHECKING
 
+from mdpsym.linalg.threads import start_blas_within_ulimit
+
 if TYPE_CHECKING:
     from mdpsym.checks.task import Outcome, Task
 
@@ -77,3 +79,4 @@ def _start(lifeline: Connection, alone: bool) -> None:
     sys.stdout = sys.stderr
     if not alone:
         os.environ.update(dict.fromkeys(_BLAS_THREADS, "1"))
+    start_blas_within_ulimit()

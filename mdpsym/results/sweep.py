@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 from typing import TypeAlias
 
+from mdpsym.errors import Note
 from mdpsym.results.document import PYTHON_ONLY, ModelDocument, Verdict
 
 Range: TypeAlias = tuple[float, float]
@@ -32,6 +33,8 @@ class Point:
     value: float
     verdict: Verdict
     margin: float | None
+    # Why the verdict is `undecided`, if it is.
+    doubt: Note | None = field(default=None, metadata=PYTHON_ONLY)
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,12 @@
 """The verdict as one setting varies: which values to try, and which of them to offer as the remedy."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from typing import Any, TypeAlias
 
 from mdpsym.analysis.analysis import Analysis
-from mdpsym.errors import InputError
+from mdpsym.errors import InputError, Note
 from mdpsym.limits import fits_in_memory
 from mdpsym.linalg.matrices import is_dense
 from mdpsym.options import MAX_N_STEP
@@ -55,12 +55,22 @@ def sweep_of(
     return Sweep(
         model=analysis.problem.summary,
         settings=analysis.settings,
-        notes=(*present.notes, *analysis.problem.model.notes),
+        notes=(*present.notes, *_doubts(scans, present.notes), *analysis.problem.model.notes),
         verdict=present.verdict,
         margin=present.alignment.margin,
         sweeps=scans,
         remedies=Remedies(*remedies),
     )
+
+
+def _doubts(scans: dict[str, Scan], said: Sequence[Note]) -> Iterator[Note]:
+    """Each cause of an undecided point once, unless it has been `said` already."""
+    codes = {note.code for note in said}
+    for name, scan in scans.items():
+        for point in scan.points:
+            if point.doubt and point.doubt.code not in codes:
+                codes.add(point.doubt.code)
+                yield Note(point.doubt.code, f"With --{name} {point.value:g}: {point.doubt.message}")
 
 
 class _Axis:
@@ -94,9 +104,8 @@ class _Axis:
         # At γ = 0 nothing is bootstrapped, so every model is aligned there.
         ranges = tuple((low, high) for low, high in search.ranges() if high > 0 or self.name != "gamma")
         crossings = tuple(value for value in search.crossings() if any(value in ends for ends in ranges))
-        return Scan(
-            points, crossings, ranges, tuple(search.trials[value].point for value in sorted(search.trials))
-        )
+        tried = tuple(search.trials[value].point for value in sorted(search.trials))
+        return Scan(points, crossings, ranges, tried)
 
     def remedy(self, ranges: Sequence[Range]) -> float | None:
         """The nearest aligned value, if possible a lower one for γ and a higher one for the others."""
@@ -110,12 +119,18 @@ class _Axis:
         grid = _LARGE_N_STEPS if self._whole and self._is_large else _GRIDS[self.name]
         values = sorted({*grid, self.present})
         self._search.try_values(values)
-        while self._whole and values[-1] < MAX_N_STEP:
-            if self._search.trials[values[-1]].point.verdict != "can-rise":
-                break
+        while self._whole and values[-1] < MAX_N_STEP and self._more_steps_may_help(values[-1]):
             values.append(min(2 * values[-1], MAX_N_STEP))
             self._search.try_values(values)
         return values
+
+    def _more_steps_may_help(self, steps: float) -> bool:
+        """Whether the scan of n should go on past `steps`."""
+        trial = self._search.trials[steps]
+        # Without a margin, it may take so many steps that only a small model can try.
+        if trial.slack is None:
+            return not self._is_large and trial.point.verdict in ("can-rise", "indefinite")
+        return trial.slack < 0
 
     def _checkpoints(self) -> Sequence[float]:
         """The values at which a range is tested, if they lie inside it."""
@@ -126,15 +141,15 @@ class _Axis:
 
     def _trial(self, value: float) -> Trial:
         value = int(value) if self._whole else float(value)
-        with part_of(f"{self.name} = {value:.6g}"):
-            try:
-                analysis = self._varied({_KEYWORDS[self.name]: value, **_RIVALS.get(self.name, {})})
-            except InputError:
-                # At γ = 1, another ε may keep episodes from ending.
-                if self.name == "epsilon" and self.analysis.method.gamma == 1:
-                    return Trial(Point(value, "undecided", None))
+        changes = {_KEYWORDS[self.name]: value, **_RIVALS.get(self.name, {})}
+        try:
+            with part_of(f"{self.name} = {value:.6g}"):
+                return _trial_of(self._varied(changes), value)
+        except InputError as error:
+            # At γ = 1, another ε may keep episodes from ending.
+            if self.name != "epsilon" or self.analysis.method.gamma < 1:
                 raise
-            return _trial_of(analysis, value)
+            return Trial(Point(value, "undecided", None, Note("never-ends", str(error))))
 
     def _varied(self, changes: dict[str, Any]) -> Analysis:
         if all(getattr(self.analysis.settings, name) == value for name, value in changes.items()):
@@ -149,8 +164,10 @@ class _Axis:
 
 
 def _trial_of(analysis: Analysis, value: float) -> Trial:
+    """The verdict of `analysis`, with the figures that steer the search."""
     found = analysis.assessment
-    point = Point(value, found.verdict, found.alignment.margin)
+    doubt = found.notes[0] if found.verdict == "undecided" else None
+    point = Point(value, found.verdict, found.alignment.margin, doubt)
     slack = found.alignment.margin if found.deciding_margin is None else found.deciding_margin
     if found.alignment.margin_interval and found.deciding_margin is None:
         slack = found.alignment.margin_interval[0]

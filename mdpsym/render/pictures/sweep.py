@@ -39,4 +39,8 @@ def _draw_margins(axes: Any, scan: Scan) -> None:
     axes.plot(values, margins, "o-", color=BLUE, markersize=3, markevery=dots, linewidth=1.2)
     # A kernel's margin may have no lower bound. Such points sit at the panel's lower edge.
     unbounded = [point.value for point in scan.points if point.margin is None and point.verdict == "can-rise"]
-    axes.plot(unbounded, [0.03] * len(unbounded), "v", color=VERMILION, transform=axes.get_xaxis_transform())
+    if unbounded:
+        edge = axes.get_xaxis_transform()
+        axes.plot(unbounded, [0.03] * len(unbounded), "v", color=VERMILION, transform=edge, label="−∞")
+        axes.set_ylim(min(-1, axes.get_ylim()[0]), 1.1)
+        axes.legend(loc="center")
