@@ -84,7 +84,7 @@ class _Course:
         elif panel != "rank":
             axes.axhline(0, color=GREY, linewidth=0.5)
         if len(fields) > 1 or len(axes.get_legend_handles_labels()[1]) > 1:
-            axes.legend()
+            axes.legend(frameon=True, edgecolor="none", fontsize="small")
 
     def _mark_events(self, axes: Any) -> None:
         """Two standard errors about E, its largest rise, and where the values diverged."""
