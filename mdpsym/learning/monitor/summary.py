@@ -7,7 +7,7 @@ import numpy as np
 
 from mdpsym.arrays import Floats
 from mdpsym.learning.rise import STANDARD_ERRORS, factor, largest_rise
-from mdpsym.results.monitor import Climb, Part, SplitClimb, Summary
+from mdpsym.results.monitor import Climb, SplitClimb, Summary
 from mdpsym.theory.change import Change
 
 # Once a figure is down to this share of its first value, learning is over. What lies below counts as that.
@@ -51,12 +51,7 @@ def split_climb_of(
     if climb is None:
         return None
     sums: Any = {name: float(part[stretch].sum()) for name, part in parts._asdict().items()}
-    return SplitClimb(**vars(climb), **sums, cause=cause_of(sums))
-
-
-def cause_of(parts: Mapping[Part, float]) -> Part:
-    """The part to blame for a rise: the one that added most to E."""
-    return max(parts, key=parts.__getitem__)
+    return SplitClimb(**vars(climb), **sums, cause=max(sums, key=sums.get))
 
 
 def _largest_climb(
