@@ -83,7 +83,7 @@ class _Resampling:
         self.trust = evidence / (evidence + _HALF_TRUSTED)
 
     def interval(self, margin: float) -> tuple[float, float]:
-        """No margin is above 1, so that is the upper end where nothing more is known."""
+        """Both ends, around the estimated `margin`. No margin is above 1."""
         try:
             return self._lower_end(margin), max(margin, min(1.0, self._upper_end()))
         except ConvergenceError:
@@ -114,17 +114,7 @@ class _Resampling:
 
     def _upper_end(self) -> float:
         half = self.log.system_for(self.choosing)
-        # The table's worst error may do nothing under a kernel, which has its own.
-        if (
-            half.Theta is not None
-            and not half.why_indefinite()
-            and (witness := half.solver.fastest_witness())
-        ):
-            error = witness.error
-        else:
-            error = half.table.error_from(
-                half.table.solve_H(_worst_gradient(half, self.trust), transposed=True)
-            )
+        error = _worst_error(half, self.trust)
         ratio, doubt = self._judged(lambda system: system.solver.evaluate(error).margin)
         return ratio + math.hypot(doubt, self._unseen(half.table.products(error)[1], self.judging, ratio))
 
@@ -148,6 +138,15 @@ class _Resampling:
 def _student(degrees: int) -> float:
     """The 97.5% point of Student's t, by its series in 1/degrees. Importing SciPy's would take longer."""
     return 1.96 + 2.372 / degrees + 2.823 / degrees**2 + 2.556 / degrees**3
+
+
+def _worst_error(system: TDSystem, trust: Floats) -> Floats:
+    """An error with a low ratio. A kernel has its own, as the table's may do nothing under it."""
+    has_own = system.Theta is not None and not system.why_indefinite()
+    if has_own and (witness := system.solver.fastest_witness()):
+        return witness.error
+    table = system.table
+    return table.error_from(table.solve_H(_worst_gradient(system, trust), transposed=True))
 
 
 def _worst_gradient(system: TDSystem, trust: Floats) -> Floats:

@@ -11,7 +11,7 @@ import scipy.sparse as sp
 from mdpsym.analysis.system import TDSystem
 from mdpsym.arrays import Floats, Ints
 from mdpsym.chain.logged import Logged
-from mdpsym.linalg.matrices import SMALL, is_dense
+from mdpsym.linalg.matrices import is_dense
 from mdpsym.model import policies
 from mdpsym.solvers.choice import SolverChoice
 
@@ -41,10 +41,7 @@ class Reweighting:
         countable = steps.time_limit is not None if logged.has_cuts else self.stretches == len(logged.firsts)
         self.counted = (self.own_run and countable) or (problem.weighting == "given" and logged.gives_weights)
         # An estimate needs few digits, so a sparse factorisation pays far sooner than for a verdict.
-        chain = system.chain
-        self.choice = (
-            SolverChoice.BY_SIZE if len(chain) <= SMALL or is_dense(chain.P) else SolverChoice.FACTORED
-        )
+        self.choice = SolverChoice.BY_SIZE if is_dense(system.chain.P) else SolverChoice.FACTORED
 
     def system_for(self, weights: Floats) -> TDSystem:
         """TD on the model that is estimated with one weight for each stretch."""

@@ -11,7 +11,7 @@ from mdpsym.model import Model, policies
 
 
 class Heading:
-    """`goals` marks the state-action pairs to reach."""
+    """Finds the ways to `goals`, which marks state-action pairs."""
 
     def __init__(self, model: Model, terminal: Mask, goals: Mask) -> None:
         self.model, self.terminal = model, terminal

@@ -38,15 +38,18 @@ class Logged:
         return np.zeros(0, np.int64) if episode is None else np.flatnonzero(np.diff(episode, prepend=-1))
 
     def gives_policy(self, policy: Floats) -> bool:
+        """Whether this policy is the log's frequencies of actions."""
         return _proportional(policy, policies.in_proportion(self.model, self.tries))
 
     @cached_property
     def gives_start(self) -> bool:
+        """Whether the model's start is the frequencies of the episodes' first states."""
         starts = np.bincount(self.steps.state[self.firsts], minlength=len(self.model.states))
         return _proportional(self.model.start, starts.astype(float))
 
     @cached_property
     def gives_weights(self) -> bool:
+        """Whether the model's weights are the log's visits."""
         return _proportional(self.model.weights, policies.state_sums(self.model, self.tries))
 
     def shows_run(self, process: Process, policy: Floats) -> bool:

@@ -1,5 +1,7 @@
 """A log's verdict and interval, against the chain that the log was drawn from."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -153,3 +155,9 @@ def test_noise_alone_is_no_rise_under_a_kernel(P, verdict):
         features = np.random.default_rng(seed).normal(size=(12 + (verdict == "can-rise"), 3))
         analysis = analysis_of(log_of(P, 5000, seed), {"features": features})
         assert (analysis.by_margin().verdict, analysis.assessment.verdict) == ("can-rise", verdict)
+
+
+def test_the_manuals_example_runs():
+    page = (Path(__file__).parents[2] / "docs/logs.md").read_text("utf-8")
+    exec(page.split("```python\n")[1].split("```")[0], scope := {})
+    assert scope["report"].settings.bins == 16

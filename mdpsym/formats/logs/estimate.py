@@ -33,7 +33,7 @@ def estimated_model(
     target = _targets(log, episodes.done, terminal)
     steps = Listed(log.obs, log.action, target, np.ones(len(target)), log.reward, episodes.done)
     keep = _finished(steps, len(log.states), episodes.time_limit)
-    notes = [*log.notes, *_notes(log, episodes, keep, named=terminal is not None)]
+    notes = [*log.notes, *_notes(log, episodes, keep, named=terminal is not None, binned=binned)]
     steps, states, kept = _renumbered(steps if keep.all() else select(steps, keep), log.states, terminal)
     start = episode = None
     if episodes.begins is not None:
@@ -99,16 +99,14 @@ def _renumbered(steps: Listed, states: Names, terminal: Mask | None) -> tuple[Li
     return replace(steps, state=moved[steps.state], next=moved[steps.next]), states, kept
 
 
-def _notes(log: Log, episodes: Episodes, keep: Mask, named: bool) -> list[Note]:
+def _notes(log: Log, episodes: Episodes, keep: Mask, named: bool, binned: bool) -> list[Note]:
     """What was inferred or dropped. Refuses a log of which most would be dropped."""
     assert log.states is not None
     notes = []
     if episodes.begins is None:
-        message = (
-            "The rows do not follow one another, so the log gives no start and no episodes. "
-            "Sort them by episode and step, or give --start."
-        )
-        notes.append(Note("log-unordered", message))
+        message = "The rows do not follow one another, so the log gives no start and no episodes."
+        remedy = "Sort them by episode and step" + ("." if binned else ", or give --start.")
+        notes.append(Note("log-unordered", f"{message} {remedy}"))
     inferred = episodes.done if log.done is None else episodes.done & ~log.done
     if inferred.any() and not named:
         entered = np.unique(log.next_obs[inferred & (log.next_obs >= 0)]).tolist()
@@ -116,9 +114,8 @@ def _notes(log: Log, episodes: Episodes, keep: Mask, named: bool) -> list[Note]:
         message = f"Episodes that stop {where} count as ended. A `done` column or --terminal says otherwise."
         notes.append(Note("log-endings", message))
     if episodes.in_doubt:
-        notes.append(
-            Note("log-cuts", f"The {_IN_DOUBT}, so they count as cut. A `done` column marks endings.")
-        )
+        message = f"The {_IN_DOUBT}, so they count as cut. A `done` column marks endings."
+        notes.append(Note("log-cuts", message))
     if blanks := np.count_nonzero(~keep & (log.next_obs < 0)):
         notes.append(Note("log-blank-next", f"Dropped {counted(blanks, 'step')} with a blank next state."))
     stranded = log.next_obs[~keep & (log.next_obs >= 0)]
