@@ -1,23 +1,23 @@
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import mdpsym
+from mdpsym.cli.declare import with_options
+from mdpsym.cli.options import MODEL_OPTIONS, ModelArgument
 from mdpsym.cli.output import check_destinations
-from mdpsym.cli.shared import ModelArgument, with_model_options
 from mdpsym.cli.status import watched
-from mdpsym.options import ANALYSIS_ONLY, Options
+from mdpsym.options import ANALYSIS_ONLY
 from mdpsym.render.text import printable
 
 
-@with_model_options(without=ANALYSIS_ONLY)
+@with_options({name: option for name, option in MODEL_OPTIONS.items() if name not in ANALYSIS_ONLY})
 def convert(
     model: ModelArgument,
     out: Annotated[Path, typer.Argument(metavar="OUT", help="A .json or .npz file to write.")],
-    *,
-    options: Options,
+    **options: Any,
 ) -> None:
     """Write a model, with the options applied, as JSON or .npz.
 

@@ -1,57 +1,29 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import mdpsym
-from mdpsym.cli.network_options import (
-    ActivationOption,
-    HiddenOption,
-    LearnerOption,
-    ObservationsOption,
-    OptimizerOption,
-)
-from mdpsym.cli.output import check_destinations, deliver
-from mdpsym.cli.shared import JsonFlag, OutputFile, PlotFile, with_model_options
-from mdpsym.cli.status import watched
-from mdpsym.options import Options
+from mdpsym.cli.declare import Option, with_options
+from mdpsym.cli.options import MODEL_OPTIONS, NETWORK_OPTIONS, OUTPUT_OPTIONS
+from mdpsym.cli.output import Outputs
+
+_Model = Annotated[
+    str | None, typer.Argument(metavar="[MODEL]", help="The MDP whose policies, or rewards, to search.")
+]
+_OPTIONS = {
+    "states": Option(int, "N", "Without MODEL: search all chains of this size."),
+    "budget": Option(int, "N", "Evaluations. Default: 100 to 2,000; for a network, 10 to 40."),
+    "max_time": Option(float, "T", "table: the latest peak that counts. Default: max(1,000, states²)."),
+    "save": Option(Path, "FILE", "Write the worst as a model: .json or .npz."),
+    "alpha": Option(float, "X", "network: the step size."),
+    "steps": Option(int, "N", "network: updates. Default: 2,000."),
+    "runs": Option(int, "N", "network: unseen seeds that test the result. Default: 16."),
+}
 
 
-@with_model_options()
-def hunt(
-    model: Annotated[
-        str | None, typer.Argument(metavar="[MODEL]", help="The MDP whose policies, or rewards, to search.")
-    ] = None,
-    *,
-    options: Options,
-    states: Annotated[
-        int | None, typer.Option(metavar="N", help="Without MODEL: search all chains of this size.")
-    ] = None,
-    budget: Annotated[
-        int | None,
-        typer.Option(metavar="N", help="Evaluations. Default: 100 to 2,000; for a network, 10 to 40."),
-    ] = None,
-    max_time: Annotated[
-        float | None,
-        typer.Option(metavar="T", help="table: the latest peak that counts. Default: max(1,000, states²)."),
-    ] = None,
-    save: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write the worst as a model: .json or .npz.")
-    ] = None,
-    learner: LearnerOption = None,
-    hidden: HiddenOption = None,
-    activation: ActivationOption = None,
-    optimizer: OptimizerOption = None,
-    observations: ObservationsOption = None,
-    alpha: Annotated[float | None, typer.Option(metavar="X", help="network: the step size.")] = None,
-    steps: Annotated[int | None, typer.Option(metavar="N", help="network: updates. Default: 2,000.")] = None,
-    runs: Annotated[
-        int | None, typer.Option(metavar="N", help="network: unseen seeds that test the result. Default: 16.")
-    ] = None,
-    as_json: JsonFlag = False,
-    output: OutputFile = None,
-    plot: PlotFile = None,
-) -> None:
+@with_options(_OPTIONS, NETWORK_OPTIONS, OUTPUT_OPTIONS, MODEL_OPTIONS)
+def hunt(model: _Model = None, **options: Any) -> None:
     """Which policy or chain is worst for a table, or which task for a network?
 
     Example: mdpsym hunt sample:cliff --epsilon 0.1 --save worst.json
@@ -61,24 +33,6 @@ def hunt(
     from mdpsym.render.views.hunt import hunt_view
     from mdpsym.render.views.network_hunt import network_hunt_view
 
-    check_destinations(output, save, plot=plot)
-    found = watched(
-        lambda: mdpsym.hunt(
-            model,
-            states=states,
-            budget=budget,
-            max_time=max_time,
-            save=save,
-            learner=learner,
-            hidden=hidden,
-            activation=activation,
-            optimizer=optimizer,
-            observations=observations,
-            alpha=alpha,
-            steps=steps,
-            runs=runs,
-            **options,
-        )
-    )
-    view = network_hunt_view if found.training else hunt_view
-    deliver(found, lambda: view(found), as_json, output, plot)
+    outputs = Outputs.taken_from(options, options.get("save"))
+    found = outputs.watch(lambda: mdpsym.hunt(model, **options))
+    outputs.deliver(found, network_hunt_view if found.training else hunt_view)

@@ -4,7 +4,6 @@ from typing import Annotated
 
 import typer
 
-from mdpsym.cli.shared import JsonFlag
 from mdpsym.errors import InputError
 from mdpsym.files import write_atomically
 from mdpsym.options import nearest
@@ -15,7 +14,7 @@ from mdpsym.render.view import Paragraph, Table
 def samples(
     names: Annotated[list[str] | None, typer.Argument(metavar="[NAME]...", help="Default: all.")] = None,
     copy: Annotated[Path | None, typer.Option(metavar="FOLDER", help="Copy their files there.")] = None,
-    as_json: JsonFlag = False,
+    as_json: Annotated[bool, typer.Option("--json", help="List them as JSON.")] = False,
 ) -> None:
     """List the bundled models, or copy them to edit.
 

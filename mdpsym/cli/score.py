@@ -1,46 +1,23 @@
-from typing import Annotated
-
-import typer
+from typing import Any
 
 import mdpsym
-from mdpsym.cli.output import check_destinations, deliver
-from mdpsym.cli.shared import (
-    HtmlFile,
-    JsonFlag,
-    ModelArgument,
-    OutputFile,
-    PlotFile,
-    VerboseFlag,
-    with_model_options,
-)
-from mdpsym.cli.status import watched
-from mdpsym.options import Options
+from mdpsym.cli.declare import Option, with_options
+from mdpsym.cli.options import MODEL_OPTIONS, OUTPUT_OPTIONS, ModelArgument
+from mdpsym.cli.output import Outputs
+
+_OPTIONS = {
+    "error": Option(str, "FILE", "Errors v − V: one, or one a row."),
+    "estimate": Option(str, "FILE", "Value estimates v: one, or one checkpoint a row, in order."),
+}
 
 
-@with_model_options()
-def score(
-    model: ModelArgument,
-    *,
-    options: Options,
-    error: Annotated[
-        str | None, typer.Option(metavar="FILE", help="Errors v − V: one, or one a row.")
-    ] = None,
-    estimate: Annotated[
-        str | None,
-        typer.Option(metavar="FILE", help="Value estimates v: one, or one checkpoint a row, in order."),
-    ] = None,
-    as_json: JsonFlag = False,
-    output: OutputFile = None,
-    plot: PlotFile = None,
-    html: HtmlFile = None,
-    verbose: VerboseFlag = False,
-) -> None:
+@with_options(_OPTIONS, OUTPUT_OPTIONS, MODEL_OPTIONS)
+def score(model: ModelArgument, **options: Any) -> None:
     """Does TD raise E at my own errors or checkpoints?
 
     Example: mdpsym score sample:cliff --estimate checkpoints.npy
     """
     from mdpsym.render.views.score import score_view
 
-    check_destinations(output, plot=plot, html=html)
-    result = watched(lambda: mdpsym.score(model, error=error, estimate=estimate, **options), verbose)
-    deliver(result, lambda: score_view(result), as_json, output, plot, html)
+    outputs = Outputs.taken_from(options)
+    outputs.deliver(outputs.watch(lambda: mdpsym.score(model, **options)), score_view)
