@@ -48,7 +48,8 @@ def simulate(
 
     "td" and "mc" make `runs` seeded runs of `steps` steps, and step k has the size
     alpha / (1 + alpha_decay × k). "features" learns Φ and w at the two rates (by default 1 for Φ and 0
-    for w), from the given features or from `width` random ones.
+    for w), from the given features or from `width` random ones. The other methods keep a table, or learn
+    through the kernel of `features` or `kernel`; features="none" leaves out a model's own.
 
     With learner="network", a multilayer perceptron learns from `observations` in place of a table, from
     `runs` seeds, by default with "expected" and "descent". "td" then draws minibatches of `batch`

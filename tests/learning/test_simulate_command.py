@@ -127,7 +127,7 @@ def test_the_answer_comes_first_and_the_csv_holds_the_curves(tmp_path):
     table, document = tmp_path / "curves.csv", tmp_path / "curves.json"
     methods = ["--method", "expected", "--method", "td", "--method", "features", "--steps", 2000]
     result = command("simulate", "sample:corridor", *methods, "--csv", table, "--output", document)
-    assert result.stdout.startswith("From the witness, expected TD raised E")
+    assert result.stdout.startswith("From the witness, with a table, expected TD raised E")
     curves, rows = json.loads(document.read_text())["curves"], list(csv.DictReader(table.open()))
     assert len({tuple(curve) for curve in curves}) == 1
     for curve in curves:

@@ -59,6 +59,9 @@ def _headline(simulation: "Simulation") -> Headline:
         listed = " and ".join(filter(None, [", ".join(calm[:-1]), calm[-1]]))
         claims.append(f"{listed} showed no rise in {figure}")
     start = _STARTS.get(simulation.init, simulation.init)
+    # The name of a curve of features says what learns there.
+    if not all(curve.features for curve in simulation.curves):
+        start += f", with a {simulation.settings.learner}"
     return Headline(f"From {start}, {'; '.join(claims)}, {conditions(simulation)}.", tone)
 
 
@@ -114,12 +117,13 @@ def sampling_text(sampling: "Sampling", unit: str) -> str:
 
 
 def _next_step(simulation: "Simulation") -> str:
-    curves = simulation.curves
+    curves, settings = simulation.curves, simulation.settings
+    if simulation.verdict == "indefinite":
+        return "the first note says how to make E a measure of error, and --plot FILE draws the curves."
     if any(curve.diverged and curve.sampling for curve in curves):
         return "a smaller --alpha keeps sampled learning stable."
-    if simulation.verdict == "indefinite":
-        return "--weighting stationary shows the same learning on-policy."
-    if not any(curve.sampling for curve in curves):
+    can_sample = settings.weighting == "stationary" or not (settings.lambda_ or settings.n_step > 1)
+    if can_sample and not any(curve.sampling for curve in curves):
         return "--method expected --method td adds real sampled runs, and --plot FILE draws the curves."
     if any(curve.E_rise and (curve.E_rise.noise_share or 0) > 0.5 for curve in curves):
         return "a smaller --alpha, or --alpha-decay, lessens the sampling noise."

@@ -95,7 +95,10 @@ class _Hunter:
         except InputError:
             return Score(descent_is_calm=False, rise=0)
         td, descent = network_simulation(found, plan, stream="trial").curves
-        return Score(all(seed.peak_rise == 1 for seed in descent.seeds or ()), _median_peak(td))
+        # Adam's momentum makes even descent climb a little on its way down, so only its peak can be held.
+        is_adam = self.network.optimizer == "adam"
+        rises = [seed.peak_rise if is_adam else seed.climb for seed in descent.seeds or ()]
+        return Score(all(rise == 1 for rise in rises), _median_peak(td))
 
 
 def _median_peak(curve: Curve) -> float:
