@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from mdpsym.arrays import Floats, Mask, Sparse
-from mdpsym.chain.policy_values import PolicyValues
 from mdpsym.chain.terminals import ending_chance
 from mdpsym.chain.values import worth_for_ever
+from mdpsym.linalg.absorbing import AbsorbingWalk
 from mdpsym.linalg.extended_float import ExtendedFloat
 from mdpsym.linalg.matrices import rows_of, scale_rows, to_sparse, with_entries
 from mdpsym.model import Model, policies
@@ -45,7 +45,7 @@ class Decisions:
         """For each pair, under a deterministic policy."""
         choose = policies.choices(self.model, policy)
         exits = choose @ self.exits
-        solver = PolicyValues(choose @ self.moves, np.where(exits > 0, exits, np.diff(choose.indptr) == 0))
+        solver = AbsorbingWalk(choose @ self.moves, np.where(exits > 0, exits, np.diff(choose.indptr) == 0))
         rewards, sizes = self._shaped(_levels(choose @ self.rewards, exits, solver))
         values, rounded = solver.exactly(choose @ rewards, choose @ sizes)
 
@@ -79,7 +79,7 @@ class Decisions:
         )
 
 
-def _levels(rewards: Floats, exits: Floats, solver: PolicyValues) -> Floats:
+def _levels(rewards: Floats, exits: Floats, solver: AbsorbingWalk) -> Floats:
     """The worth of repeating each state's step for ever, where the value is near that, and else zero.
 
     Far from a goal, a cost on every step makes the values level. Only what is left of them can decide.
