@@ -23,6 +23,9 @@ from mdpsym.theory.witness import Candidate
 class Analysis(TDSystem):
     """A model under one policy, TD method and learner. Every function takes one in place of a model."""
 
+    # Not a cached property, whose lock would let only one of a sweep's threads work at a time.
+    _assessment: Assessment | None = None
+
     @property
     def settings(self) -> Settings:
         """The problem's settings, less what does not apply to this model."""
@@ -48,10 +51,11 @@ class Analysis(TDSystem):
         """For binned observations, the verdicts with half and with twice the bins."""
         return tuple(other_resolutions(self))
 
-    @cached_property
+    @property
     def assessment(self) -> Assessment:
         """The final verdict."""
-        return self.assess()
+        self._assessment = self._assessment or self.assess()
+        return self._assessment
 
     @cached_property
     def witness(self) -> Candidate | None:

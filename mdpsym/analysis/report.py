@@ -31,6 +31,22 @@ from mdpsym.tolerances import DENSE_NORM, FULL_REPORT_STATES, RESOLVED_RATE, ROU
 
 Figure = TypeVar("Figure")
 
+_NOTES = {
+    "not-full": f"Above {FULL_REPORT_STATES} states, the costly figures need `analyze --full`.",
+    "one-way": "Entropy production is infinite, because some edges are one-way.",
+    "no-witness": "The margin is negative, but no error was found that shows the rise clear of rounding.",
+    "rare-witness": "E rises only in states that are almost never visited, here with μ near 1e{:.0f}.",
+    "implicit-key-matrix": "The Frobenius norms and the commutator need entries of A, which would fill in.",
+    "table-figures": "λ_min(M), the worst cosine, rho and the kernel tolerance are figures of a table.",
+    "eigenvalue-lost": "The least eigenvalue of M is lost in rounding.",
+    "symmetric": "K is zero, so rho and the kernel tolerance are infinite.",
+    "features-unresolved": "Linear TD's least real part is zero, or too near it to resolve.",
+    "no-value": "At γ = 1 there is no finite value for state {}.",
+    "no-vectors": f"Above {MOST_STATES_IN_JSON:,} states the JSON has no vectors. --arrays saves them.",
+    "no-convergence": "Could not compute {}: {}",
+    "not-computed": "Could not compute {}: {}",
+}
+
 
 def report_of(analysis: Analysis, *, full: bool = False, matrices: bool = False) -> Report:
     with analysis.blas_threads():
@@ -46,10 +62,11 @@ class Figures:
 
     def report(self, full: bool, matrices: bool) -> Report:
         analysis, chain = self.analysis, self.found.chain
-        alignment, skew, witness = self.found.alignment, Skew(), self.witness()
+        alignment, skew, witness, summary = self.found.alignment, Skew(), self.witness(), None
         flows = analysis.flows if chain else Reversibility()
         if witness:
             alignment = replace(alignment, evidence="witness")
+            summary = WitnessSummary(witness.rate, witness.cosine, top_states(analysis.chain, witness))
         if chain and self.found.definite:
             skew = self._skew()
             if (alignment.margin or 0) > 0:
@@ -58,12 +75,9 @@ class Figures:
             if full or len(chain) <= FULL_REPORT_STATES:
                 skew, alignment = self._costly_skew(skew), self._angles(self._rises(alignment), witness)
             else:
-                self._note(
-                    "not-full",
-                    f"Above {FULL_REPORT_STATES} states, the costly figures need `analyze --full`.",
-                )
+                self._note("not-full")
         if chain and flows.entropy_production is None:
-            self._note("one-way", "Entropy production is infinite, because some edges are one-way.")
+            self._note("one-way")
         features, resolutions, vectors = self._features(), self._resolutions(), self._vectors(chain, witness)
         return Report(
             model=analysis.problem.summary,
@@ -72,9 +86,7 @@ class Figures:
             reversibility=flows,
             skew=skew,
             alignment=alignment,
-            witness=WitnessSummary(witness.rate, witness.cosine, top_states(analysis.chain, witness))
-            if witness
-            else None,
+            witness=summary,
             features=features,
             resolutions=resolutions,
             vectors=vectors,
@@ -88,22 +100,14 @@ class Figures:
             return None
         witness, chain = self._attempt("a witness", lambda: self.analysis.witness), self.analysis.chain
         if witness is None:
-            self._note(
-                "no-witness",
-                "The margin is negative, but no error vector was found that shows the rise clear of "
-                "rounding.",
-            )
+            self._note("no-witness")
         elif witness.log_rate < np.log(RESOLVED_RATE * chain.weights.max()) and self.analysis.Theta is None:
             log10_mu = chain.mu.log()[witness.rise_terms.argmax()] / np.log(10)
-            self._note(
-                "rare-witness",
-                "E rises only in states that are almost never visited (the witness's have μ near "
-                f"1e{log10_mu:.0f}).",
-            )
+            self._note("rare-witness", log10_mu)
         return witness
 
-    def _note(self, code: str, message: str) -> None:
-        self.notes.append(Note(code, message))
+    def _note(self, code: str, *details: object) -> None:
+        self.notes.append(Note(code, _NOTES[code].format(*details)))
 
     def _attempt(self, what: str, compute: Callable[[], Figure]) -> Figure | None:
         working(f"Finding {what}")
@@ -112,7 +116,7 @@ class Figures:
         except Exception as error:  # A figure that fails, for whatever reason, must not cost the verdict.
             foreseen = isinstance(error, MdpsymError | np.linalg.LinAlgError)
             cause = f"{str(error).rstrip('.')}." if foreseen else explain(error)
-            self._note("no-convergence" if foreseen else "not-computed", f"Could not compute {what}: {cause}")
+            self._note("no-convergence" if foreseen else "not-computed", what, cause)
             return None
 
     def _skew(self) -> Skew:
@@ -120,10 +124,7 @@ class Figures:
             return Skew(0.0, 0.0, 0.0, 0.0)
         skew = self._attempt("the skew", self.analysis.table.skew)
         if skew and skew.frobenius is None:
-            self._note(
-                "implicit-key-matrix",
-                "The Frobenius norms and the commutator need entries of A, which would fill in.",
-            )
+            self._note("implicit-key-matrix")
         return skew or Skew()
 
     def _costly_skew(self, skew: Skew) -> Skew:
@@ -141,25 +142,21 @@ class Figures:
             return alignment
         if peak := self._attempt("the peak rise", lambda: self.analysis.peak):
             alignment = replace(alignment, peak_rise=peak.rise, peak_time=peak.time)
-        return replace(
-            alignment, rise_from_zero=self._attempt("the rise from zero", self.analysis.rise_from_zero)
-        )
+        from_zero = self._attempt("the rise from zero", self.analysis.rise_from_zero)
+        return replace(alignment, rise_from_zero=from_zero)
 
     def _angles(self, alignment: Alignment, witness: Candidate | None) -> Alignment:
         table = self.analysis.table
         if self.analysis.Theta:
-            self._note(
-                "table-figures", "λ_min(M), the worst cosine, rho and the kernel tolerance are a table's."
-            )
+            self._note("table-figures")
             return alignment
-        least = self._attempt(
-            "the least eigenvalue", lambda: table.least_eigenvalue(witness.error if witness else None)
-        )
+        error = witness.error if witness else None
+        least = self._attempt("the least eigenvalue", lambda: table.least_eigenvalue(error))
         if least is None or (least > 0) != ((alignment.margin or 0) > 0):
             least = None
-            self._note("eigenvalue-lost", "The least eigenvalue of M is lost in rounding.")
+            self._note("eigenvalue-lost")
         if self.found.symmetric:
-            self._note("symmetric", "K is zero, so rho and the kernel tolerance are infinite.")
+            self._note("symmetric")
             return replace(alignment, min_eigenvalue=least, worst_cosine=1.0)
         cosine = self._attempt("the worst cosine", lambda: table.extreme(Directions.cosine).value)
         rho = self._attempt("rho", lambda: table.extreme(Directions.rho).value)
@@ -174,47 +171,30 @@ class Figures:
 
     def _features(self) -> Features | None:
         analysis = self.analysis
-        if (
-            not self.found.chain
-            or analysis.problem.model.features is None
-            or (Theta := analysis.Theta) is None
-        ):
+        if not self.found.chain or analysis.problem.model.features is None or analysis.Theta is None:
             return None
-        linear = self._attempt(
-            "linear TD's stability", lambda: linear_td(analysis.A, Theta.Phi, self.found.definite)
-        )
+        Phi, definite = analysis.Theta.Phi, self.found.definite
+        linear = self._attempt("linear TD's stability", lambda: linear_td(analysis.A, Phi, definite))
         if linear and linear.least_real_part is None:
-            self._note(
-                "features-unresolved", "Linear TD's least real part is zero, or too near it to resolve."
-            )
+            self._note("features-unresolved")
         return linear
 
     def _resolutions(self) -> tuple[Resolution, ...]:
         if (bins := self.analysis.settings.bins) is None:
             return ()
-        others = (
-            self._attempt("the margin at other resolutions", lambda: self.analysis.other_resolutions) or ()
-        )
+        others = self._attempt("the margin at other resolutions", lambda: self.analysis.other_resolutions)
         own = Resolution(bins, self.found.verdict, self.found.alignment.margin)
-        return tuple(sorted((own, *others), key=lambda one: one.bins))
+        return tuple(sorted((own, *(others or ())), key=lambda one: one.bins))
 
     def _vectors(self, chain: WeightedChain | None, witness: Candidate | None) -> Vectors:
         names = self.analysis.builder.target.names
         value = self._attempt("the true values", self.analysis.values)
         if value is not None and len(endless := np.flatnonzero(np.isnan(value))):
-            self._note("no-value", f"At γ = 1 there is no finite value for state {names.listing(endless)}.")
+            self._note("no-value", names.listing(endless))
         if len(names) > MOST_STATES_IN_JSON:
-            self._note(
-                "no-vectors",
-                f"Above {MOST_STATES_IN_JSON:,} states the JSON has no vectors. --arrays saves them.",
-            )
+            self._note("no-vectors")
         if chain is None:
             return Vectors(names, None, None, value, None)
         log10_mu = chain.spread(chain.mu.log() / np.log(10), -np.inf)
-        return Vectors(
-            names,
-            chain.spread(chain.weights),
-            log10_mu,
-            value,
-            chain.spread(witness.error) if witness else None,
-        )
+        error = chain.spread(witness.error) if witness else None
+        return Vectors(names, chain.spread(chain.weights), log10_mu, value, error)

@@ -33,17 +33,11 @@ def problem_from(source: Source, options: Options) -> Problem:
     check_options(options)
     working("Reading the model")
     stored = sources.read_model(source, options, chooser(options))
-    if not sources.was_rolled_out(source, stored):
-        return _laid_over(stored, options, rolled_out=False)
-    problem = _laid_over(stored, options, rolled_out=True)
-    if (
-        problem.rolled_out
-        and acts_on_values(options)
-        and not (options.get("ties") or options.get("temperature"))
-    ):
-        return replace(
-            problem, with_ties_split=cache(lambda: problem_from(source, {**options, "ties": "split"}))
-        )
+    problem = _laid_over(stored, options, sources.was_rolled_out(source, stored))
+    chose_ties = acts_on_values(options) and not (options.get("ties") or options.get("temperature"))
+    if problem.rolled_out and chose_ties:
+        split: Options = {**options, "ties": "split"}
+        return replace(problem, with_ties_split=cache(lambda: problem_from(source, split)))
     return problem
 
 

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from mdpsym import tolerances
 from mdpsym.arrays import Floats
 from mdpsym.linalg.eigen import complement
 from mdpsym.linalg.matrices import to_dense
@@ -18,19 +19,10 @@ from mdpsym.theory.angles import Directions, Extreme
 from mdpsym.theory.margin import M, Margin, margin
 from mdpsym.theory.peak import Peak, course
 from mdpsym.theory.witness import Candidate
-from mdpsym.tolerances import (
-    DENSE_NORM,
-    EIGENVALUE_RESOLUTION,
-    ENTRY_ERROR,
-    EPS,
-    EXACT_MARGIN,
-    RESOLVED_RATE,
-    STANDSTILL,
-)
 
 
 class DenseSolver(TableSolver):
-    entry_error, norm_tolerance = ENTRY_ERROR, DENSE_NORM
+    entry_error, norm_tolerance = tolerances.ENTRY_ERROR, tolerances.DENSE_NORM
 
     @cached_property
     def H_and_J(self) -> tuple[Floats, Floats]:
@@ -51,7 +43,7 @@ class DenseSolver(TableSolver):
 
     def plainly_aligned(self) -> bool:
         """By a Cholesky factor of D⁻¹MD⁻¹, at a fifth of the margin's cost."""
-        if (self.known_condition or self.condition or np.inf) ** 2 * EPS > EXACT_MARGIN:
+        if (self.known_condition or self.condition or np.inf) ** 2 * tolerances.EPS > tolerances.EXACT_MARGIN:
             return False
         try:
             np.linalg.cholesky(M(self.H, (self.H + self.J).T))
@@ -74,8 +66,11 @@ class DenseSolver(TableSolver):
         working("Finding the fastest witness")
         rate, error = self.whitened.fastest(self.Se(avoid))
         # Where μ is far below the rate, the eigenvector holds only rounding, which 1/√μ would magnify.
-        error = error * (self.weights > RESOLVED_RATE * rate / 2)
-        if rate > 2 * RESOLVED_RATE * self.weights.max() and (found := self.evaluate(error)).is_witness:
+        error = error * (self.weights > tolerances.RESOLVED_RATE * rate / 2)
+        if (
+            rate > 2 * tolerances.RESOLVED_RATE * self.weights.max()
+            and (found := self.evaluate(error)).is_witness
+        ):
             return found
         # No rate can be resolved. The margin's own minimiser does not depend on the scale of μ.
         return self.witness_at(Directions.margin, avoid)
@@ -83,7 +78,7 @@ class DenseSolver(TableSolver):
     def peak(self, avoid: Floats | None = None, *, value_error: bool = False) -> Peak:
         working("Finding the peak rise")
         peak = (self._whiten(value_error=True) if value_error else self.whitened).peak(self.Se(avoid))
-        return replace(peak, start=peak.start * (self.weights * peak.time > STANDSTILL))
+        return replace(peak, start=peak.start * (self.weights * peak.time > tolerances.STANDSTILL))
 
     def course(self, error: Floats) -> Iterator[Floats]:
         return course(self.whitened.Z, self.whitened.coordinates(error))
@@ -91,7 +86,9 @@ class DenseSolver(TableSolver):
     def least_eigenvalue(self, witness: Floats | None) -> float | None:
         S, K = self.S_and_K
         spectrum = np.linalg.eigvalsh(M(S, S + K))
-        return float(spectrum[0]) if abs(spectrum[0]) > EIGENVALUE_RESOLUTION * spectrum[-1] else None
+        return (
+            float(spectrum[0]) if abs(spectrum[0]) > tolerances.EIGENVALUE_RESOLUTION * spectrum[-1] else None
+        )
 
     @cached_property
     def whitened(self) -> WhitenedCoordinates:

@@ -7,17 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from mdpsym import tolerances
 from mdpsym.arrays import Floats, Mask
 from mdpsym.linalg.lanczos import Lanczos
 from mdpsym.linalg.matrices import is_dense
-from mdpsym.linalg.operators import (
-    Operator,
-    RowScaled,
-    identity_like,
-    in_single_precision,
-    lazily,
-    operator,
-)
+from mdpsym.linalg.operators import Operator, RowScaled, identity_like, in_single_precision, operator
 from mdpsym.linalg.solve import LinearSolver, deflation, inverse, linear_solver
 from mdpsym.linalg.structure import structure_of
 from mdpsym.progress import working
@@ -32,20 +26,13 @@ from mdpsym.theory.angles import Directions, Extreme
 from mdpsym.theory.margin import Margin
 from mdpsym.theory.peak import Peak
 from mdpsym.theory.witness import Candidate
-from mdpsym.tolerances import (
-    LARGE_ENTRY_ERROR,
-    LARGE_MARGIN,
-    NEGLIGIBLE_WEIGHT,
-    SINGLE_PRECISION_CONDITION,
-    STANDSTILL,
-)
 
 _ENTRIES_OF_A_SPARSE_SOLVE = 20
 _STEPS_FOR_INDEFINITE = 40
 
 
 class IterativeSolver(TableSolver):
-    entry_error, norm_tolerance = LARGE_ENTRY_ERROR, LARGE_MARGIN
+    entry_error, norm_tolerance = tolerances.LARGE_ENTRY_ERROR, tolerances.LARGE_MARGIN
     # Whether H may be factored where its structure allows. If not, every solve iterates.
     may_factor = True
     _margin: Margin | None = None
@@ -58,7 +45,7 @@ class IterativeSolver(TableSolver):
     @property
     def suits_single_precision(self) -> bool:
         """Whether solves in single precision leave the margin its stated accuracy."""
-        return (self.known_condition or np.inf) <= SINGLE_PRECISION_CONDITION
+        return (self.known_condition or np.inf) <= tolerances.SINGLE_PRECISION_CONDITION
 
     @cached_property
     def single_H_and_J(self) -> tuple[Operator, Operator]:
@@ -76,20 +63,16 @@ class IterativeSolver(TableSolver):
         return operator(len(self.chain), lambda y: C.forward(y)[0], C.adjoint)
 
     def applied_KS_inverse(self, single_precision: bool) -> KSInverse:
-        solver, J = (
-            self._solver(single_precision),
-            (self.single_H_and_J if single_precision else self.H_and_J)[1],
-        )
-        Jt, size = J.T, len(self.chain)
+        _, J = self.single_H_and_J if single_precision else self.H_and_J
+        solver, Jt, size = self._solver(single_precision), J.T, len(self.chain)
+        dtype = np.float32 if single_precision else float
 
         def forward(y: Any) -> tuple[Any, Any]:
             x = solver.solve(y, True)
             return Jt @ x, x
 
         work = size * (size if is_dense(J) else _ENTRIES_OF_A_SPARSE_SOLVE)
-        return KSInverse(
-            forward, lambda y: solver.solve(J @ y), np.float32 if single_precision else float, work
-        )
+        return KSInverse(forward, lambda y: solver.solve(J @ y), dtype, work)
 
     def solve_H(self, rhs: Floats, transposed: bool = False) -> Floats:
         return np.asarray(self._solver(single_precision=False).solve(rhs, transposed))
@@ -97,7 +80,7 @@ class IterativeSolver(TableSolver):
     def margin(self, *, prove: bool = True) -> Margin:
         assert self.condition is not None
         # What each precision can add to the margin, as a share of 1 + |margin|.
-        noises = {True: LARGE_MARGIN / 2, False: self.entry_error * self.condition}
+        noises = {True: tolerances.LARGE_MARGIN / 2, False: self.entry_error * self.condition}
         for single in (True, False) if self.suits_single_precision else (False,):
             C = self.applied_KS_inverse(single)
             self._margin = margin_by_lanczos(C, len(self.chain), noises[single], self.seed, prove)
@@ -113,16 +96,14 @@ class IterativeSolver(TableSolver):
     def fastest_witness(self, avoid: Floats | None = None) -> Candidate | None:
         working("Finding the fastest witness")
         margin = (self._margin or self.margin(prove=False)).value or 0
-        search = WitnessSearch(self, self._busy_part, avoid)
-        return search.fastest(margin, self.suits_single_precision) or self.witness_at(
-            Directions.margin, avoid
-        )
+        found = WitnessSearch(self, self._busy_part, avoid).fastest(margin, self.suits_single_precision)
+        return found or self.witness_at(Directions.margin, avoid)
 
     def peak(self, avoid: Floats | None = None, *, value_error: bool = False) -> Peak:
         part, moving = self._moving_part()
         if part is self:
             peak = LargeFlow(self, value_error).peak(avoid)
-            return replace(peak, start=peak.start * (self.weights * peak.time > STANDSTILL))
+            return replace(peak, start=peak.start * (self.weights * peak.time > tolerances.STANDSTILL))
         peak = part.peak(None if avoid is None else avoid[moving], value_error=value_error)
         start = np.zeros(len(moving))
         start[moving] = peak.start
@@ -147,21 +128,18 @@ class IterativeSolver(TableSolver):
                 return True
             root = np.sqrt(np.maximum(self.weights, np.finfo(float).tiny))
             run = Lanczos(lambda u: self.weights * (self.H @ (u / root)) / root, root)
-            return run.settle(0, most_steps=_STEPS_FOR_INDEFINITE).value < -LARGE_ENTRY_ERROR
+            return run.settle(0, most_steps=_STEPS_FOR_INDEFINITE).value < -tolerances.LARGE_ENTRY_ERROR
 
     def _moving_part(self) -> tuple[TableSolver, Mask]:
-        moving = self.weights > NEGLIGIBLE_WEIGHT * self.weights.max()
+        moving = self.weights > tolerances.NEGLIGIBLE_WEIGHT * self.weights.max()
         return self.restricted(moving), moving
 
     def _busy_part(self, states: Mask) -> KSInverse:
         """KS⁻¹ for errors within `states`, at the least precision that will do."""
-        part = (
-            self
-            if states.all()
-            else type(self)(
-                self.chain.restricted(np.flatnonzero(states)), self.method, self.seed, self._solver_on
-            )
-        )
+        part = self
+        if not states.all():
+            chain = self.chain.restricted(np.flatnonzero(states))
+            part = type(self)(chain, self.method, self.seed, self._solver_on)
         return part.applied_KS_inverse(part.suits_single_precision)
 
     @cached_property
@@ -186,6 +164,6 @@ class IterativeSolver(TableSolver):
             return deflation(matrix, self.weights / self.weights.sum())
         # On slowly varying errors, n steps do this many times what one does.
         gain = float(np.sum(self.method.gamma ** np.arange(self.method.n_step)))
-        single = (self.known_condition or np.inf) * gain <= SINGLE_PRECISION_CONDITION
+        single = (self.known_condition or np.inf) * gain <= tolerances.SINGLE_PRECISION_CONDITION
         slow = inverse(linear_solver(H, "S of one step", single), size)
-        return (1 - 1 / gain) * identity_like(lazily(H)) + 1 / gain * slow
+        return (1 - 1 / gain) * identity_like(slow) + 1 / gain * slow

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -27,6 +27,16 @@ from mdpsym.theory.witness import Candidate, candidate
 _FLOAT_RANGE = 1e-250
 
 AngleFigure = Callable[[Directions], Extreme]
+
+
+class Products(NamedTuple):
+    # Scaled so that its largest entry in size is +1.
+    error: Floats
+    # Se and Ae are in units of 2^exponent, and each entry of Se may be off by that of `rounding`.
+    Se: Floats
+    Ae: Floats
+    exponent: int
+    rounding: Floats
 
 
 class TableSolver(Solver):
@@ -138,17 +148,14 @@ class TableSolver(Solver):
         """The error with this gradient, up to scale."""
         return self.error_from(self.solve_H(Se, transposed=True))
 
-    def products(self, error: Floats) -> tuple[Floats, Floats, Floats, int, Floats]:
-        """The error scaled to a largest entry of +1, Se, Ae, the power of two that those are in units of,
-        and the rounding that each entry of Se may hold.
-        """
+    def products(self, error: Floats) -> Products:
         error = error / error[abs(error).argmax()] + 0.0
         extended = self.chain.mu * ExtendedFloat.of(error)
         x = extended.relative()
         Se, Ke = self.Se_and_Ke(x)
         # |H|ᵀ|x|, as H has no positive entry off its diagonal. |J| is no larger than |H|.
         sizes = abs(2 * self.diagonal * abs(x) - self.Se_and_Ke(abs(x))[0])
-        return error, Se, Se + Ke, int(extended.exponent.max()), self.entry_error * sizes
+        return Products(error, Se, Se + Ke, int(extended.exponent.max()), self.entry_error * sizes)
 
     def evaluate(self, error: Floats) -> Candidate:
         error, Se, Ae, exponent, rounding = self.products(error)
