@@ -132,6 +132,7 @@ class _Given:
         """`convert` validates each of the `layouts` of a table, or each way to take a document for one."""
 
         def of_table(table: Table) -> Floats:
+            table.allows_nan = True
             with explaining(table, as_model=False):
                 return only_reading(layout.then(convert) for layout in layouts(table))
 

@@ -12,7 +12,7 @@ from mdpsym.formats import frames, quantecon
 from mdpsym.formats.env_table import read_env_table
 from mdpsym.formats.labels import declared
 from mdpsym.formats.lists.columns import ColumnsInMemory, cell_text
-from mdpsym.formats.lists.header import is_list
+from mdpsym.formats.lists.header import SIDE_ROWS, is_list
 from mdpsym.formats.lists.transitions import read_list
 from mdpsym.formats.mappings import first_leaf, read_mapping
 from mdpsym.formats.raw import Listed, RawModel
@@ -64,7 +64,7 @@ def _is_worded_table(value: Any) -> bool:
 
 
 def _is_list(frame: ColumnsInMemory, options: Options) -> bool:
-    side = (cell for at in range(len(frame.names))[:2] for cell in frame.cells(at)[: len(frame.names)])
+    side = (cell for at in range(len(frame.names))[:2] for cell in frame.cells(at)[:SIDE_ROWS])
     return is_list(frame.names, (cell_text(cell) for cell in side if np.isscalar(cell)), options)
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from operator import not_
 from typing import Any
 
 import numpy as np
@@ -32,7 +33,12 @@ class Fields:
 
     def blank(self, key: str) -> Mask:
         if key in self.texts:
-            return np.asarray(self._decoded(key, lambda text: not text), dtype=bool)
+            texts = self.texts[key]
+            return (
+                np.array(list(map(not_, texts)))[self.values[key]]
+                if "" in texts
+                else np.zeros(len(self), bool)
+            )
         return np.asarray(np.isnan(self.values[key]).reshape(len(self), -1).any(axis=1))
 
     def require(self, key: str, needed: Any = True) -> None:

@@ -14,6 +14,8 @@ from mdpsym.options import Options, nearest
 # For each key, the position of its column, or of the several that a vector is spread over.
 Header = dict[str, list[int]]
 
+# So many rows show whether the header's names run down the side of a table too.
+SIDE_ROWS = 30
 _VECTORS = ("state", "next", "action")
 # One coordinate of a vector: `obs_0`, `obs.1` or `obs[2]`.
 _COORDINATE = re.compile(r"(\D{2,30}?)\[?(\d{1,9})\]?")

@@ -46,6 +46,8 @@ def by_state(table: Table, states: Names, numbered: bool = False) -> list[Readin
 def vectors(table: Table, states: Names) -> list[Reading[Any]]:
     """A column for each vector, from a table with the states down its side or along its top."""
     grid, down, across = read_grid(table), [], []
+    # Whole numbers that count the columns above decimals are a header.
+    is_counted = counts_up(grid.top) and any("." in cell for cell in grid.texts[0])
     for layout in _layouts(grid, states, numbered=True):
         width = len(grid.top) - len(layout.skipped) - (layout.label is not None)
         is_stated = layout.header and layout.label is not None and layout.label == grid.state_column
@@ -54,7 +56,7 @@ def vectors(table: Table, states: Names) -> list[Reading[Any]]:
             down.append(replace(layout, rank=layout.rank + (width > 1 and not is_stated)).reading(grid))
         if not is_stated:
             reading = layout.reading(grid)
-            rank = layout.rank + 2 * (width != len(states))
+            rank = layout.rank + 2 * (width != len(states)) + (is_counted and not layout.header)
             across.append(Reading(partial(_transposed, reading), _remedy_across(layout), rank))
     is_down = len(grid.top) <= 2 and len(grid.top) != len(states)
     return down + across if is_down or grid.state_column is not None else across + down

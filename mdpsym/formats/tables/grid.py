@@ -110,7 +110,11 @@ def _at_once(table: Table) -> Grid | None:
     converters = {at: keeper(column) for at, column in texts.items()}
     cells = table.load(chain([room], table.lines(start)), ndmin=2, converters=converters)
     texts = {at: column[1:] for at, column in texts.items()}
-    if cells is None or np.isnan(cells.min()) or any(cell[:1] == '"' for cell in chain(*texts.values())):
+    if (
+        cells is None
+        or (np.isnan(cells.min()) and not table.allows_nan)
+        or any(cell[:1] == '"' for cell in chain(*texts.values()))
+    ):
         return None
     # A blank column may be a margin, and a blank row no row at all.
     if not all(map(any, texts.values())) or (len(top) == len(texts) and not all(texts[0])):

@@ -21,7 +21,7 @@ from mdpsym.formats.values import about, number, parse_number, quoted
 _TITLE_ROWS = 20
 # How many lines under the table may be text.
 _FOOTER_LINES = 3
-_PROSE = re.compile(r"[^\W\d]{2}|=")
+_PROSE = re.compile(r".{0,100}?(?:[^\W\d]{2}|=)")
 # What stands for zero, or for no entry, in a typed or printed table.
 _DASHES = {"-", "--", "–", "—", "−"}
 _DIGITS = re.compile(r"[-+.0-9eE]*")
@@ -45,6 +45,8 @@ class Table:
     decimal_comma: bool = False
     # The text that stood under the table.
     footer: str = ""
+    # `nan` and `NA` are blanks, as they may be in anything but transitions.
+    allows_nan: bool = False
 
     def lines(self, start: int = 0) -> Iterator[str]:
         return islice(chain.from_iterable(_blocks(self.text)), self.skipped + start, None)
@@ -108,7 +110,9 @@ class Table:
 
     def number(self, cell: str) -> float:
         """A cell's value: NaN if it is blank or a dash."""
-        cell = "" if cell.strip() in _DASHES else cell.strip()
+        cell = cell.strip()
+        if cell in _DASHES or (self.allows_nan and cell.lower() in ("nan", "na")):
+            return np.nan
         if not cell or cell.lower() in _NOT_FINITE - {"nan"}:
             return float(cell or "nan")
         grouped = _THOUSANDS.fullmatch(cell)
@@ -129,7 +133,7 @@ class Table:
         if not self.decimal_comma:
             try:
                 values = np.fromiter(map(float, cells), float, len(cells))
-                if not np.isnan(values).any():
+                if self.allows_nan or not np.isnan(values).any():
                     return values
             except ValueError:
                 pass
@@ -228,11 +232,11 @@ def _separator(last: list[str]) -> str:
     # A footer is text that lacks the separator.
     for mark in "\t;,":
         start = next(
-            (at for at, line in enumerate(last) if mark in line or not _PROSE.search(line)), len(last)
+            (at for at, line in enumerate(last) if mark in line or not _PROSE.match(line)), len(last)
         )
         if sum(mark in line for line in last[start : start + 2]) == 2:
             return mark
-    if len(last) > 2 and _PROSE.search(last[0]) and not any(mark in last[1] for mark in "\t;,"):
+    if len(last) > 2 and _PROSE.match(last[0]) and not any(mark in last[1] for mark in "\t;,"):
         return " "
     return next((mark for mark in "\t;," if last and mark in last[0]), " ")
 
@@ -240,7 +244,7 @@ def _separator(last: list[str]) -> str:
 def _without_footer(text: str, separator: str) -> tuple[str, str]:
     """The text without the lines of prose under the table, such as its source, and the first of them."""
     lines = list(islice(last_lines(text), _FOOTER_LINES + 2))
-    if not any(map(_PROSE.search, lines[:_FOOTER_LINES])):
+    if not any(map(_PROSE.match, lines[:_FOOTER_LINES])):
         return text, ""
     rows = [next(Table(line, separator).rows(), (0, [""]))[1] for line in lines]
     for count in range(len(lines) - 2, 0, -1):

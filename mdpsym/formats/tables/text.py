@@ -7,7 +7,7 @@ from itertools import islice
 from mdpsym.errors import InputError, Note
 from mdpsym.formats.file import File
 from mdpsym.formats.labels import named
-from mdpsym.formats.lists.header import is_list, is_list_header
+from mdpsym.formats.lists.header import SIDE_ROWS, is_list, is_list_header
 from mdpsym.formats.lists.transitions import read_list
 from mdpsym.formats.raw import RawModel
 from mdpsym.formats.tables.columns import TextColumns
@@ -63,7 +63,7 @@ def read_table(table: Table, options: Options, raw: RawModel | None = None) -> R
 
 def holds_list(table: Table, options: Options) -> bool:
     end, header = table.first
-    side = (cell for _, row in islice(table.rows(end), len(header)) for cell in row[:2])
+    side = (cell for _, row in islice(table.rows(end), SIDE_ROWS) for cell in row[:2])
     return bool(options.get("columns")) or (table.has_words(header) and is_list(header, side, options))
 
 
