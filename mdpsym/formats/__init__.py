@@ -11,8 +11,9 @@ from mdpsym.formats.attachments import (
     read_vectors,
     read_weights,
 )
-from mdpsym.formats.catalogue import INPUT_FORMATS, MODEL_SUFFIXES, read_log, read_model
+from mdpsym.formats.catalogue import INPUT_FORMATS, MODEL_SUFFIXES
 from mdpsym.formats.gallery import samples
+from mdpsym.formats.source import read_log, read_model
 from mdpsym.formats.values import as_numpy, floats
 from mdpsym.formats.writer import write_model
 

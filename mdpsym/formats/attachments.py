@@ -11,13 +11,14 @@ from typing import Any
 from mdpsym.arrays import Floats, Mask
 from mdpsym.errors import InputError
 from mdpsym.formats import frames
-from mdpsym.formats.catalogue import content_of, format_of
+from mdpsym.formats.catalogue import format_of
 from mdpsym.formats.file import open_file
 from mdpsym.formats.labels import label
 from mdpsym.formats.lists.columns import ColumnsInMemory
 from mdpsym.formats.mappings import first_leaf
 from mdpsym.formats.raw import Labelled
 from mdpsym.formats.readings import Reading, only_reading
+from mdpsym.formats.source import content_of
 from mdpsym.formats.tables import beside
 from mdpsym.formats.tables.looks import explaining
 from mdpsym.formats.tables.table import Table

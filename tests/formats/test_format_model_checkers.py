@@ -3,6 +3,8 @@
 import pytest
 from formats_kit import EXAMPLES, chain_of, codes, outcomes, read, refusal, save
 
+from mdpsym.formats import read_policy
+
 MDP = "0 0 1 1 go\n0 1 0 0.5 try\n0 1 1 0.5 try\n1 0 1 1 try\n"
 STORM_LABELS = "#DECLARATION\ninit done\n#END\n0 done\n1 init\n"
 
@@ -153,3 +155,35 @@ DRN = EXAMPLES["chain.drn"][1]
 )
 def test_a_refused_export(name, text, words, tmp_path):
     assert words in refusal(save(tmp_path, name, text))
+
+
+def test_a_number_in_a_policy_is_a_choice_and_a_deadlock_keeps_the_names(tmp_path):
+    lines = "3 5 5\n0 0 1 1 quit\n0 1 2 1 walk\n1 0 0 1 walk\n1 1 2 1 quit\n2 0 2 1\n"
+    model = read(save(tmp_path, "m.tra", lines))
+    assert (list(model.actions), model.start.tolist()) == (["quit", "walk"], [1, 0, 0])
+    for policy in ("0=0\n1=0\n", "0\n0\n0\n", "state,action\n0,quit\n1,walk\n", "walk,quit\n0,1\n1,0\n0,0\n"):
+        assert read_policy(save(tmp_path, "policy.txt", policy), model).tolist() == [1, 0, 0, 1, 1]
+
+
+@pytest.mark.parametrize(
+    ("paid", "reward"), [("2 2\n0 0 4\n0 1 4\n", 2), ("2 1\n0 1 4\n", 2), ("2 2\n0 1 8\n0 1 2\n", 3)]
+)
+def test_a_reward_for_a_repeated_pair_is_paid_once(paid, reward, tmp_path):
+    save(tmp_path, "m.trew", paid)
+    model = read(save(tmp_path, "m.tra", "2 4\n0 0 0.25 a\n0 1 0.25 a\n0 1 0.5 b\n1 0 1 c\n"))
+    assert model.rewards[0] == reward
+
+
+def test_the_first_of_several_reward_structures_is_used_and_noted(tmp_path):
+    save(tmp_path, "m1.srew", "2 1\n0 3\n")
+    save(tmp_path, "m2.srew", "2 1\n0 9\n")
+    model = read(save(tmp_path, "m.tra", EXAMPLES["chain.tra"][1]))
+    assert (model.rewards.tolist(), codes(model)) == ([3, 0], ["companions", "first-reward-model"])
+    unnamed = DRN.replace("\nsteps", "\n steps").replace("]", ", 7]")
+    assert codes(read(save(tmp_path, "m.drn", unnamed))) == ["first-reward-model"]
+
+
+def test_cassandra_needs_every_row_and_starts_uniformly(tmp_path):
+    assert read(save(tmp_path, "m.mdp", PREAMBLE + "T: * identity")).start.tolist() == THIRD
+    lost = PREAMBLE + "T: * identity\nT: R : b : b 0"
+    assert "state b, action R: no `T:` entry" in refusal(save(tmp_path, "m.mdp", lost))

@@ -1,6 +1,6 @@
 """The readings of a table whose size the model tells: a policy, Q-table, features, kernel or vectors."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -8,174 +8,161 @@ from mdpsym.errors import InputError
 from mdpsym.formats.labels import counts_up, without_point
 from mdpsym.formats.raw import Labelled
 from mdpsym.formats.readings import Reading
-from mdpsym.formats.tables.grid import INDEX_NAMES, Grid, are_numbering, read_grid
+from mdpsym.formats.tables.grid import read_grid
+from mdpsym.formats.tables.layouts import INDEX_NAMES, Layout, layouts
 from mdpsym.formats.tables.table import Table
 from mdpsym.formats.values import about, quoted
 from mdpsym.formats.vocabulary import COLUMNS
 from mdpsym.model import Model, Names
 
-_AS_ENTRIES = "write the numbers with a decimal point if every cell is an entry"
-
-
-@dataclass(frozen=True)
-class _Layout:
-    """Whether a table has a header, and which of its columns holds the labels."""
-
-    header: bool
-    label: int | None
-    # The columns of row numbers before the labels.
-    skipped: tuple[int, ...] = ()
-    rank: int = 0
-
-    @property
-    def remedy(self) -> str:
-        if self.label is not None:
-            return "add a header that begins with `state` if the first column names the states"
-        return "remove the first row if it is a header" if self.header else _AS_ENTRIES
-
-    def reading(self, grid: Grid) -> Reading[Any]:
-        return Reading(partial(grid.split, self.header, self.label, self.skipped), self.remedy, self.rank)
+_IF_LABELS = "add a header that begins with `state` if the first column names the states"
+_IF_HEADER = "remove the first row if it is a header"
+_IF_ENTRIES = "write the numbers with a decimal point if every cell is an entry"
 
 
 def by_state(table: Table, states: Names, numbered: bool = False) -> list[Reading[Any]]:
     """A row for each state. Only if `numbered` may a first column of numbers, with no header, be labels."""
-    grid = read_grid(table)
-    return [layout.reading(grid) for layout in _layouts(grid, states, numbered)]
+    return [reading for _, reading in _readings(table, states, numbered)]
 
 
 def vectors(table: Table, states: Names) -> list[Reading[Any]]:
     """A column for each vector, from a table with the states down its side or along its top."""
-    grid, down, across = read_grid(table), [], []
-    # Whole numbers that count the columns above decimals are a header.
-    is_counted = counts_up(grid.top) and any("." in cell for cell in grid.texts[0])
-    for layout in _layouts(grid, states, numbered=True):
-        width = len(grid.top) - len(layout.skipped) - (layout.label is not None)
-        is_stated = layout.header and layout.label is not None and layout.label == grid.state_column
+    end, top = table.first
+    # pandas heads its floats with 0, 1, 2 and so on.
+    below = next(table.rows(end), (0, top))[1]
+    is_counted = top[:3] == ["0", "1", "2"] and all("." in cell for cell in below if cell)
+    down, across = [], []
+    for layout, reading in _readings(table, states, numbered=True):
+        width = len(layout.head)
+        is_stated = layout.header and layout.label is not None and COLUMNS.key(layout.corner) == "state"
         # Several vectors are one a row, unless labels say otherwise.
-        if width == 1 or layout.header or (layout.label is not None and table.has_words(grid.top[:1])):
-            down.append(replace(layout, rank=layout.rank + (width > 1 and not is_stated)).reading(grid))
+        if width == 1 or layout.header or (layout.label is not None and table.has_words(layout.side)):
+            down.append(replace(reading, rank=reading.rank + (width > 1 and not is_stated)))
         if not is_stated:
-            reading = layout.reading(grid)
-            rank = layout.rank + 2 * (width != len(states)) + (is_counted and not layout.header)
-            across.append(Reading(partial(_transposed, reading), _remedy_across(layout), rank))
-    is_down = len(grid.top) <= 2 and len(grid.top) != len(states)
-    return down + across if is_down or grid.state_column is not None else across + down
+            rank = reading.rank + 2 * (width != len(states)) + (is_counted and not layout.header)
+            across.append(
+                Reading(partial(_transposed, layout), _IF_HEADER if layout.header else _IF_ENTRIES, rank)
+            )
+    return down + across if len(top) <= 2 and len(top) != len(states) else across + down
 
 
-def _transposed(reading: Reading[Labelled]) -> Labelled:
-    table = reading.read()
+def _transposed(layout: Layout) -> Labelled:
+    table = layout.split()
     return Labelled(table.values.T, table.columns)
-
-
-def _remedy_across(layout: _Layout) -> str:
-    return "remove the first row if it is a header" if layout.header else _AS_ENTRIES
 
 
 def by_pair(table: Table, model: Model, choices: bool) -> list[Reading[Any]]:
     """[state][action]; or rows of state, action and value; or, with `choices`, one action a state."""
+    end, top = table.first
+    if choices and next(table.rows(end), None) is None and len(top) == len(model.states) > 1:
+        return [Reading(lambda: Labelled(list(map(without_point, top))), "")]
     readings = _long_forms(table)
-    grid = read_grid(table)
-    if choices and not grid.texts[0] and len(grid.top) == len(model.states) > 1:
-        return [Reading(lambda: Labelled(list(map(without_point, grid.top))), "")]
-    for layout in _layouts(grid, model.states, numbered=True):
-        left = [at for at in range(min(len(grid.top), 20)) if at not in (layout.label, *layout.skipped)]
-        name = grid.top[left[0]] if layout.header and left else "0"
-        is_column = len(left) == 1 and left[0] in grid.texts
-        if choices and is_column and (name == "0" or model.actions.find(name) is None):
-            readings.append(Reading(partial(_choices, grid, layout, left[0]), layout.remedy, layout.rank))
-            if len(model.actions) > 1:
-                continue
-        readings.append(layout.reading(grid))
+    for layout, reading in _readings(table, model.states, numbered=True):
+        head = layout.head if layout.header else ["0"] * len(layout.head)
+        is_choices = choices and len(head) == 1 and (head == ["0"] or model.actions.find(head[0]) is None)
+        if is_choices:
+            readings.append(replace(reading, read=partial(_choices, layout)))
+        if not is_choices or len(model.actions) == 1:
+            readings.append(reading)
     return readings
 
 
-def _layouts(grid: Grid, states: Names, numbered: bool) -> list[_Layout]:
-    """Each header and column of labels that the cells allow, the likeliest first."""
-    table, (corner, *head) = grid.table, grid.top
-    is_headed = table.has_words(head) or not corner or (table.is_word(corner) and states.find(corner) is None)
-    layouts = [
-        layout
-        for header in (is_headed, not is_headed)
-        for layout in _with_labels(grid, header, numbered)
-        if not header or (grid.texts[0] and _could_head(grid, layout))
+def _readings(table: Table, states: Names, numbered: bool) -> list[tuple[Layout, Reading[Any]]]:
+    """Each layout that the model allows too, the likeliest first."""
+    allowed = [layout for layout in layouts(read_grid(table)) if _is_allowed(layout, states, numbered)]
+    # Labels that are words, or stand under a heading, outrank every other use of their column.
+    sure = [layout for layout in allowed if layout.label is not None and _is_sure(layout)]
+    ranked = []
+    for layout in allowed:
+        if layout in sure:
+            rank = int(layout.header and layout is not sure[0])
+        else:
+            is_odd = layout.label is not None and (len(layout.side) < 2 or "." in layout.side[0])
+            rank = int(bool(sure) or is_odd)
+        ranked.append((layout, rank))
+    for layout in sure[:2]:
+        plainer = layout.without_remarks(
+            kept=[cell for cell in layout.head[:20] if COLUMNS.key(cell) == "action"]
+        )
+        ranked += [(plainer, 2)] if layout.header and plainer.skipped != layout.skipped else []
+    ranked.sort(key=lambda pair: (pair[1], _is_far_fetched(pair[0], states)))
+    remedies = [
+        _IF_LABELS if layout.label is not None else _IF_HEADER if layout.header else _IF_ENTRIES
+        for layout, _ in ranked
     ]
-    # A column of remarks holds nothing that could count.
-    remarks = [at for at in grid.remarks if COLUMNS.key(grid.top[at]) != "action"]
-    for layout in [layout for layout in layouts if layout.header and layout.label is not None]:
-        if skipped := tuple(at for at in remarks if at != layout.label):
-            layouts.append(replace(layout, skipped=layout.skipped + skipped, rank=layout.rank + 1))
-    return layouts or [_Layout(False, None)]
+    return [
+        (layout, Reading(layout.split, remedy, rank))
+        for (layout, rank), remedy in zip(ranked, remedies, strict=True)
+    ]
 
 
-def _with_labels(grid: Grid, header: bool, numbered: bool) -> list[_Layout]:
-    """The layouts with or without a header: labels are headed `state`, or are words, or number the rows."""
-    left, bare = grid.column(0, header), _Layout(header, None)
-    first, unlikely = _Layout(header, 0), replace(bare, rank=1)
-    is_index = header and grid.has_index
-    if len(grid.top) == 1:
-        return [bare]
-    if header and (stated := grid.state_column) is not None:
-        # An action may be called `s`, for south.
-        skipped = (0,) if stated and is_index else ()
-        return [_Layout(header, stated, skipped), unlikely, replace(first, rank=1)]
-    if all(left) and (is_index or grid.table.has_words(left)):
-        has_second = is_index and len(grid.top) > 2 and grid.table.has_words(grid.texts[1])
-        return [_Layout(header, 1, (0,)) if has_second else first, unlikely]
-    if not (numbered and are_numbering(left)):
-        return [bare]
-    # Labels seldom have a decimal point, or come alone.
-    first = replace(first, rank=len(left) < 2 or "." in left[0])
-    return [first, bare] if len(left) > 2 and counts_up(left) else [bare, first]
+def _is_sure(layout: Layout) -> bool:
+    is_headed = layout.corner.lower() in INDEX_NAMES or COLUMNS.key(layout.corner) == "state"
+    return (layout.header and is_headed) or layout.grid.table.has_words(layout.side)
 
 
-def _could_head(grid: Grid, layout: _Layout) -> bool:
-    """Words can head a table. Numbers can if they number its columns, with no number above the labels."""
-    top = [cell for at, cell in enumerate(grid.top[:1000]) if at not in (layout.label, *layout.skipped)]
-    if grid.table.has_words(top):
+def _is_allowed(layout: Layout, states: Names, numbered: bool) -> bool:
+    """Numbers head a table only if they number its columns, with no number above the labels."""
+    table, head, corner = layout.grid.table, layout.head, layout.corner
+    if layout.label is not None and not numbered and not _is_sure(layout):
+        return False
+    if not layout.header:
+        # One word above numbers is a corner.
+        is_corner = (
+            table.is_word(corner) and states.find(corner) is None and not table.has_words(layout.side[1:])
+        )
+        return layout.label is None or len(layout.side) == 1 or not is_corner
+    if table.has_words(head):
         return True
     if layout.label is None:
-        return (
-            are_numbering(top)
-            and "." not in top[0]
-            and (len(top) > 2 or top in (["0"], ["0", "1"], ["1", "2"]))
-        )
-    corner = grid.top[layout.label]
-    is_listed = len(top) > 1 or top == ["0"] or layout.label == grid.state_column
-    return are_numbering(top) and is_listed and (not corner or grid.table.is_word(corner))
+        return "." not in head[0] and (len(head) > 2 or head in (["0"], ["0", "1"], ["1", "2"]))
+    is_listed = len(head) > 1 or head == ["0"] or COLUMNS.key(corner) == "state"
+    return is_listed and (not corner or table.is_word(corner))
 
 
-def _choices(grid: Grid, layout: _Layout, at: int) -> Labelled:
-    cells = [without_point(cell) or None for cell in grid.column(at, layout.header)]
-    return Labelled(cells, None if layout.label is None else grid.column(layout.label, layout.header))
+def _is_far_fetched(layout: Layout, states: Names) -> bool:
+    """Whether a refusal of this layout would puzzle, so that another's should be given."""
+    table, corner = layout.grid.table, layout.grid.top[0]
+    is_headed = (
+        not corner
+        or table.has_words(layout.grid.top[1:])
+        or (table.is_word(corner) and states.find(corner) is None)
+    )
+    has_odd_labels = layout.label is not None and not _is_sure(layout) and not counts_up(layout.side)
+    return layout.header != is_headed or has_odd_labels
+
+
+def _choices(layout: Layout) -> Labelled:
+    grid = layout.grid
+    at = next(at for at in range(len(grid.top)) if at not in (layout.label, *layout.skipped))
+    cells = (
+        grid.column(at, layout.header) if at in grid.texts else grid.cells[layout.header :, at].astype(str)
+    )
+    return Labelled(
+        [without_point(cell) or None for cell in cells], None if layout.label is None else layout.side
+    )
 
 
 def _long_forms(table: Table) -> list[Reading[Any]]:
     """Rows of state, action and a number, which is headed as one or is in the only other column."""
-    header = table.first[1]
-    found = COLUMNS.find(header[:20])
+    header = table.first[1][:20]
+    found = COLUMNS.find(header)
     if not {"state", "action"} <= found.keys():
         return []
-    state, action = found["state"][0], found["action"][0]
-    others = [
-        at for at, cell in enumerate(header) if at not in (state, action) and cell.lower() not in INDEX_NAMES
-    ]
+    keys = found["state"][0], found["action"][0]
+    others = [at for at, cell in enumerate(header) if at not in keys and cell.lower() not in INDEX_NAMES]
     numbers = others if len(others) == 1 else found.get("probability", []) + found.get("value", [])
-    return [
-        Reading(partial(_long_form, table, state, action, at), "keep one column of numbers") for at in numbers
-    ]
+    return [Reading(partial(_long_form, table, (*keys, at)), "keep one column of numbers") for at in numbers]
 
 
-def _long_form(table: Table, state: int, action: int, value: int) -> dict[str, dict[str, float]]:
+def _long_form(table: Table, columns: tuple[int, int, int]) -> dict[str, dict[str, float]]:
     entries: dict[str, dict[str, float]] = {}
     for end, cells in table.rows(table.first[0]):
         with about(table.line(end)):
-            if len(cells) <= max(state, action, value) or not (
-                cells[state] and cells[action] and cells[value]
-            ):
+            state, action, value = ("".join(cells[at : at + 1]) for at in columns)
+            if not (state and action and value):
                 raise InputError("it needs a state, an action and a number. Give those three.")
-            if cells[action] in (row := entries.setdefault(cells[state], {})):
-                raise InputError(
-                    f"the action {quoted(cells[action])} is repeated for this state. Give it once."
-                )
-            row[cells[action]] = table.number(cells[value])
+            if action in (row := entries.setdefault(state, {})):
+                raise InputError(f"the action {quoted(action)} is repeated for this state. Give it once.")
+            row[action] = table.number(value)
     return entries

@@ -1,7 +1,6 @@
 """A table of numbers whose first row, and some of whose columns, may turn out to be labels."""
 
-import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from itertools import chain
 
@@ -9,14 +8,12 @@ import numpy as np
 
 from mdpsym.arrays import Floats
 from mdpsym.errors import InputError
-from mdpsym.formats.labels import counts_up, without_point
+from mdpsym.formats.labels import counts_up
 from mdpsym.formats.raw import Labelled
 from mdpsym.formats.tables.table import Table
 from mdpsym.formats.vocabulary import COLUMNS
 from mdpsym.limits import require_memory
 
-INDEX_NAMES = {"", "id", "index", "name", "idstate", "unnamed: 0"}
-_WHOLE = re.compile(r"-?[0-9]+")
 # Any more columns of words are faults, and are reported as cells that are not numbers.
 _MOST_TEXT_COLUMNS = 10
 
@@ -32,28 +29,6 @@ class Grid:
     cells: Floats
     # The blank columns before the table.
     margin: int = 0
-
-    @property
-    def state_column(self) -> int | None:
-        """The column that is headed `state`, `from` or the like."""
-        for at, cells in self.texts.items():
-            # A state or an action may be called `from` or `S` too.
-            if COLUMNS.key(self.top[at]) == "state" and self.top[at] not in self.texts[0]:
-                beside_numbers = are_numbering(cells) and not self.table.has_words(self.texts[0])
-                if at == 0 or self.table.has_words(cells) or beside_numbers:
-                    return at
-        return None
-
-    @property
-    def has_index(self) -> bool:
-        """Whether the first column is headed as row numbers or labels are: by a blank, `index` or `id`."""
-        return self.top[0].lower() in INDEX_NAMES
-
-    @property
-    def remarks(self) -> list[int]:
-        """The columns with words below the top row, and no number."""
-        filled = {at: list(filter(None, column)) for at, column in self.texts.items()}
-        return [at for at, cells in filled.items() if cells and all(map(self.table.is_name, cells))]
 
     def column(self, at: int, header: bool) -> list[str]:
         return self.texts[at] if header else [self.top[at], *self.texts[at]]
@@ -74,11 +49,6 @@ class Grid:
 
     def _place(self, row: int, column: int) -> str:
         return f"{self.table.row(row)}, column {self.margin + column + 1}"
-
-
-def are_numbering(cells: Sequence[str]) -> bool:
-    """Whether the cells are distinct whole numbers, as numbers that serve as labels are."""
-    return all(_WHOLE.fullmatch(without_point(cell)) for cell in cells) and len(set(cells)) == len(cells)
 
 
 def read_grid(table: Table) -> Grid:

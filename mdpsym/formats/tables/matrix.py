@@ -1,9 +1,7 @@
-"""A table as a matrix [state][next]: which of its rows and columns are labels."""
+"""A table as a matrix [state][next]: which of its layouts to believe."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache, partial
-from itertools import chain
 
 import numpy as np
 
@@ -12,14 +10,14 @@ from mdpsym.errors import InputError, Note
 from mdpsym.formats.labels import counts_up, listing
 from mdpsym.formats.raw import RawModel
 from mdpsym.formats.readings import Reading, only_reading
-from mdpsym.formats.tables.grid import INDEX_NAMES, Grid, are_numbering, read_grid
+from mdpsym.formats.tables.grid import Grid, read_grid
+from mdpsym.formats.tables.layouts import INDEX_NAMES, Layout, are_numbering, layouts
 from mdpsym.formats.tables.square import square_matrix
 from mdpsym.formats.tables.table import Table
 from mdpsym.formats.validation.rows import sums_fit
-from mdpsym.formats.values import quoted
-from mdpsym.linalg.matrices import row_sums
 from mdpsym.options import Options
 
+_LABEL_IT = "Give it a header and a column of the same labels, with a word such as `from` in the corner."
 _REMEDIES = {
     (True, True): "put a word such as `from` in the corner if its first row and column are labels",
     (True, False): "add a column of the same labels if its first row is a header",
@@ -30,117 +28,78 @@ _REMEDIES = {
 
 def read_matrix(table: Table, options: Options) -> RawModel:
     """A layout whose sums fit comes first. Counts have no telling sums, and then the look decides."""
-    grid = read_grid(table)
+    first, *others = layouts(read_grid(table))
+    others = [layout for layout in others if not (layout.header and layout.label is not None)]
+    allowed = [layout for layout in (first, *others) if _is_allowed(layout)]
+    if len(allowed) == 1:
+        return _read(allowed[0])
     readings = []
-    layouts = list(_layouts(grid))
-    for header, label, rank in layouts:
-        reading = Reading(cache(partial(_read, grid, header, label)), _REMEDIES[header, label is not None])
-        if len(layouts) == 1:
-            return reading.read()
-        if rank is not None:
-            readings.append(replace(reading, rank=rank))
-        readings.append(reading.then(partial(_with_fitting_sums, options=options)))
+    for layout in allowed:
+        reading = Reading(cache(partial(_read, layout)), _REMEDIES[layout.header, layout.label is not None])
+        readings += [replace(reading, rank=2)] if _looks_right(layout) else []
+        fitting = reading.then(partial(_with_fitting_sums, options=options))
+        readings.append(replace(fitting, rank=_has_number_in_corner(layout)))
     return only_reading(readings, lambda one, other: np.array_equal(one.transitions, other.transitions))
 
 
-def _layouts(grid: Grid) -> Iterator[tuple[bool, int | None, int | None]]:
-    """Whether there is a header, which column holds labels, and the rank of that where no sums fit.
-
-    A layout without a rank is believed only for its sums. The likeliest comes first.
-    """
-    table, (corner, *head), side = grid.table, grid.top, grid.texts[0]
-    label = _label_column(grid)
-    if (
-        head
-        and side
-        and _could_be_labels(table, head, side)
-        and (label or _could_be_labels(table, side, head))
-    ):
-        if not corner or table.is_word(corner) or table.has_words(head) or _is_bordered(grid):
-            yield True, label, 1
-        elif len(head) > 1:
-            yield True, label, None
-    # A word above or before a run of numbers is far more likely a corner than a state.
-    if side and _could_be_labels(table, grid.top, []) and not _is_one_hot(grid):
-        yield True, None, 1 if table.has_words(head or [corner]) or counts_up(grid.top) else None
-    if head and _could_be_labels(table, [corner, *side], []):
-        yield False, 0, 1 if table.has_words(side or [corner]) or counts_up([corner, *side]) else None
+def _looks_right(layout: Layout) -> bool:
+    """Whether the layout can be believed without sums that fit."""
+    grid, table, corner = layout.grid, layout.grid.table, layout.corner
+    if layout.header and layout.label is not None:
+        return not _has_number_in_corner(layout) or _is_bordered(layout)
+    if layout.header or layout.label is not None:
+        # A word above or before a run of numbers is far more likely a corner than a state.
+        labels = layout.head if layout.header else layout.side
+        return table.has_words(labels[1:] or labels) or counts_up(labels)
     # A blank corner is a zero only where other zeros are blank too.
-    has_blanks = "0" not in head and (np.isnan(grid.cells[1:]).any() or "" in grid.texts.get(1, []))
-    yield False, None, 1 if corner or has_blanks else None
+    has_blanks = np.isnan(grid.cells[1:]).any() or "" in grid.texts.get(1, [])
+    return bool(corner) or (has_blanks and "0" not in grid.top)
 
 
-def _label_column(grid: Grid) -> int:
-    """The column that holds the header's words, or is headed `state`, or holds words, or else the first."""
-    worded = [at for at, column in grid.texts.items() if any(map(grid.table.is_name, column))]
-    sharing = [at for at in worded if set(grid.texts[at]) & set(grid.top)]
-    stated = [] if grid.state_column is None else [grid.state_column]
-    numbered = [0] if counts_up(grid.top[1:]) or set(grid.texts[0]) <= set(grid.top) else []
-    return next(chain(sharing, stated, numbered, grid.remarks), 0)
+def _is_bordered(layout: Layout) -> bool:
+    """Whether the same numbers along the top and the side have a better reason than symmetry."""
+    inner = layout.split().values
+    return (counts_up(layout.head) and len(inner) > 2) or not np.array_equal(inner, inner.T, equal_nan=True)
 
 
-def _is_bordered(grid: Grid) -> bool:
-    """Whether the same numbers run along the top and the side, for a better reason than symmetry."""
-    head, inner = grid.top[1:], grid.cells[1:, 1:]
-    if len(head) < 2 or set(head) != set(grid.texts[0]):
-        return False
-    grid.split(True, 0)
-    return (counts_up(head) and len(head) > 2) or not np.array_equal(inner, inner.T, equal_nan=True)
+def _is_allowed(layout: Layout) -> bool:
+    """Numbers look like labels by chance too, as a policy's first row `0,1` does."""
+    grid = layout.grid
+    if _has_number_in_corner(layout):
+        return len(layout.head) > 1 and set(layout.head) == set(layout.side)
+    is_one_hot = len(grid.top) == 2 and {*grid.top, *grid.texts[0], *grid.texts[1]} == {"0", "1"}
+    return not (is_one_hot and (layout.header or layout.label is not None))
 
 
-def _could_be_labels(table: Table, cells: list[str], across: list[str]) -> bool:
-    """Mostly words, or distinct numbers that are whole or found `across` the table too."""
-    if not table.has_words(cells):
-        return are_numbering(cells) or (len(set(cells)) == len(cells) and set(cells) == set(across) - {""})
-    numbers = [cell for cell in cells if cell and not table.is_name(cell) and cell not in across]
-    return are_numbering(numbers) or 2 * len(numbers) < len(cells)
+def _has_number_in_corner(layout: Layout) -> bool:
+    is_labelled = layout.header and layout.label is not None
+    return is_labelled and bool(layout.corner) and not layout.grid.table.has_words(layout.grid.top)
 
 
-def _is_one_hot(grid: Grid) -> bool:
-    """Zeros and ones in two columns are a policy, even where the first row reads `0,1`."""
-    return len(grid.top) == 2 and {*grid.top, *grid.texts[0], *grid.texts[1]} == {"0", "1"}
-
-
-def _read(grid: Grid, header: bool, label: int | None) -> RawModel:
-    """Beside labels on both axes, row numbers and columns of remarks are left out."""
-    skipped = []
-    if header and label is not None:
-        skipped = [at for at in grid.remarks if at != label and grid.top[at] not in grid.texts[label]]
-        if label and grid.has_index and are_numbering(grid.texts[0]):
-            skipped.append(0)
-    labelled = grid.split(header, label, skipped)
+def _read(layout: Layout) -> RawModel:
+    grid, is_labelled = layout.grid, layout.header and layout.label is not None
+    layout = layout.without_remarks(kept=layout.side) if is_labelled else layout
+    labelled = layout.split()
     if not labelled.values.size:
         raise InputError(f"{grid.table.row(0)}: it holds no rows of numbers. Give a matrix or a list.")
-    raw = square_matrix(labelled, has_corner=label is not None and bool(grid.top[label]))
-    if not header and label is None:
+    raw = square_matrix(labelled, has_corner=is_labelled and bool(layout.corner))
+    if not layout.header and layout.label is None:
         _require_no_stray_labels(raw.transitions, grid)
-    if names := [grid.top[at] for at in skipped if grid.top[at].lower() not in INDEX_NAMES]:
-        if any(note.code == "matched-by-position" for note in raw.notes):
-            raise InputError(f"the column {quoted(names[0])} holds words. Keep one column of labels.")
-        return replace(
-            raw, notes=[*raw.notes, Note("unused-columns", f"Left out these columns: {listing(names)}.")]
-        )
+    if names := [grid.top[at] for at in layout.skipped if grid.top[at].lower() not in INDEX_NAMES]:
+        raw.notes.append(Note("unused-columns", f"Left out these columns: {listing(names)}."))
     return raw
 
 
 def _require_no_stray_labels(values: Floats, grid: Grid) -> None:
     """Rescaling would make a state of numbers that only label the probabilities beside them."""
-    for kind, cells, rest in (
-        ("row", grid.top, values[1:]),
-        ("column", grid.column(0, False), values[:, 1:]),
-    ):
+    edges = {"row": (grid.top, values[1:]), "column": (grid.column(0, False), values[:, 1:])}
+    for kind, (cells, rest) in edges.items():
         fits_without = are_numbering(cells) and sums_fit(rest.sum(axis=1), {}) and (rest % 1).any()
         if fits_without and not sums_fit(values.sum(axis=1), {}):
-            raise InputError(
-                f"its first {kind} looks like labels, but the rest is not square. Give a header and a column "
-                "of labels, with a word such as `from` in the corner."
-            )
+            raise InputError(f"its first {kind} looks like labels, but the rest is not square. {_LABEL_IT}")
 
 
 def _with_fitting_sums(raw: RawModel, options: Options) -> RawModel:
-    if not any(sums_fit(row_sums(matrix), options) for matrix in (raw.transitions, raw.transitions.T)):
-        raise InputError(
-            "it is no matrix of probabilities, with or without labels. Give it a header and a column of "
-            "the same labels, with a word such as `from` in the corner."
-        )
+    if not any(sums_fit(raw.transitions.sum(axis=axis), options) for axis in (1, 0)):
+        raise InputError(f"it is no matrix of probabilities, with or without labels. {_LABEL_IT}")
     return raw

@@ -1,4 +1,4 @@
-"""Lines of text as rows of cells, without the comments, blank rows, titles and footers around them."""
+"""Lines of text as rows of cells, and cells as numbers."""
 
 import csv
 import io
@@ -17,19 +17,9 @@ import numpy as np
 from mdpsym.errors import InputError
 from mdpsym.formats.values import about, number, parse_number, quoted
 
-# How many rows may be titles.
-_TITLE_ROWS = 20
-# How many lines under the table may be text.
-_FOOTER_LINES = 3
-_PROSE = re.compile(r".{0,100}?(?:[^\W\d]{2}|=)")
 # What stands for zero, or for no entry, in a typed or printed table.
 _DASHES = {"-", "--", "–", "—", "−"}
 _DIGITS = re.compile(r"[-+.0-9eE]*")
-# A spreadsheet's error value in the first column is no comment.
-_COMMENT = re.compile(r"^[ \t]*#(?!N/A\b|[A-Z/0]+[!?])[^\n]*", re.MULTILINE)
-_SPACED_COMMENT = re.compile(r"^[ \t]*#(?!\w)[^\n]*", re.MULTILINE)
-_TRAILING_COMMENT = re.compile(r'(?<=[0-9])[ \t]++# [^\n"]*+$', re.MULTILINE)
-_QUOTED = re.compile(r'"[^"]*"')
 _THOUSANDS = re.compile(r"[-+−]?[1-9][0-9]{0,2}([.,])[0-9]{3}")
 _NOT_FINITE = {"nan", "inf", "-inf", "+inf", "infinity", "-infinity"}
 
@@ -73,7 +63,7 @@ class Table:
 
     @cached_property
     def _has_points(self) -> bool:
-        return bool(_sure_decimal(".").search(self.text))
+        return bool(sure_decimal(".").search(self.text))
 
     def line(self, end: int) -> str:
         """For a message: the line that a row from `rows` is on."""
@@ -167,42 +157,11 @@ def table_of(rows: Iterable[Iterable[str]]) -> Table:
     return Table(text.getvalue(), "\t")
 
 
-def split_table(text: str, separator: str | None = None) -> Table:
-    text = _without_comments(text) if "#" in text else text
-    separator = separator or _separator(list(islice(last_lines(text), 2 + _FOOTER_LINES)))
-    text, footer = _without_footer(text, separator)
-    # With commas between the cells, only a quoted cell can hold one.
-    has_quotes = '"' in text
-    has_commas = (separator != "," or has_quotes) and "," in text
-    cells = text if separator != "," else "\n".join(_QUOTED.findall(text)) if has_commas else ""
-    table = Table(
-        text, separator, decimal_comma=has_commas and bool(_sure_decimal(",").search(cells)), footer=footer
-    )
-    if has_quotes and text.count('"') % 2:
-        # A quote that is never closed would swallow the rows after it.
-        with splitting():
-            deque(table.reader(strict=True), maxlen=0)
-    if not (top := list(islice(table.rows(), 1))):
-        raise InputError("it has no rows. Check the step that wrote it.")
-    # No title is this wide, and splitting many such rows takes long.
-    if len(top[0][1]) < 1000:
-        top = list(islice(table.rows(), _TITLE_ROWS))
-    titles = _count_titles(table, [cells for _, cells in top])
-    table.skipped = top[titles - 1][0] if titles else 0
-    return table
-
-
-def _sure_decimal(mark: str) -> re.Pattern[str]:
+def sure_decimal(mark: str) -> re.Pattern[str]:
     """A whole cell in which `mark` cannot separate thousands."""
     edge = '\t;\n" ' + ("," if mark == "." else "")
     digits = f"0[{mark}][0-9]+|[0-9]+[{mark}](?:[0-9]{{1,2}}|[0-9]{{4,}})"
     return re.compile(f"(?<![^{edge}])[-+−]?(?:{digits})(?![^{edge}%eE])")
-
-
-def _without_comments(text: str) -> str:
-    """Comments become blank lines. Where labels such as `#1` stand inside rows, they may begin rows too."""
-    has_labels = re.search(r"[\t;,]#\w|\S ++#\w", text)
-    return _TRAILING_COMMENT.sub("", (_SPACED_COMMENT if has_labels else _COMMENT).sub("", text))
 
 
 def _blocks(text: str) -> Iterator[list[str]]:
@@ -222,72 +181,3 @@ def last_lines(text: str) -> Iterator[str]:
         if (line := text[start + 1 : end]).strip():
             yield line
         end = start
-
-
-def _separator(last: list[str]) -> str:
-    """Judged by the last rows, since titles above the table may hold any punctuation."""
-    last = [_QUOTED.sub("x", line) for line in last]
-    # A tab beside a comma or semicolon is only padding.
-    last = [re.sub(r"(?<=[,;])\t++|(?<!\t)\t++(?=[,;])", "", line) if "\t" in line else line for line in last]
-    # A footer is text that lacks the separator.
-    for mark in "\t;,":
-        start = next(
-            (at for at, line in enumerate(last) if mark in line or not _PROSE.match(line)), len(last)
-        )
-        if sum(mark in line for line in last[start : start + 2]) == 2:
-            return mark
-    if len(last) > 2 and _PROSE.match(last[0]) and not any(mark in last[1] for mark in "\t;,"):
-        return " "
-    return next((mark for mark in "\t;," if last and mark in last[0]), " ")
-
-
-def _without_footer(text: str, separator: str) -> tuple[str, str]:
-    """The text without the lines of prose under the table, such as its source, and the first of them."""
-    lines = list(islice(last_lines(text), _FOOTER_LINES + 2))
-    if not any(map(_PROSE.match, lines[:_FOOTER_LINES])):
-        return text, ""
-    rows = [next(Table(line, separator).rows(), (0, [""]))[1] for line in lines]
-    for count in range(len(lines) - 2, 0, -1):
-        under = [(line, cells) for line, cells in zip(lines[:count], rows, strict=False) if any(cells)]
-        width = len(rows[count]) if sum(map(bool, rows[count])) > 1 else 0
-        if width and under and all(_is_footer(text, cells, width) for _, cells in under):
-            line = under[-1][0]
-            return text[: text.rindex(line)], line.strip(f" {separator}")
-    return text, ""
-
-
-def _is_footer(text: str, cells: list[str], width: int) -> bool:
-    """Words that do not fill the table's width. A label would turn up again in the header or a row."""
-    are_words = [parse_number(cell.replace(",", ".")) is None for cell in cells if cell]
-    is_short = len(cells) != width or len(are_words) == 1
-    is_prose = (is_short and 2 * sum(are_words) > len(are_words)) or bool(
-        re.search(r"[^\W\d]:(?: |$)", cells[0])
-    )
-    return is_prose and text.count(cells[0]) == 1
-
-
-def _count_titles(table: Table, top: list[list[str]]) -> int:
-    is_title = _is_spaced_title if table.separator == " " else _is_title
-    return next((at for at in range(len(top) - 1) if not is_title(table, *top[at:])), len(top) - 1)
-
-
-def _is_title(table: Table, row: list[str], *below: list[str]) -> bool:
-    """A title fills one cell, above rows that fill more."""
-    filled = [cell for cell in row if cell]
-    if len(filled) != 1:
-        return False
-    # `,a` above `a,1` is the header of a single column.
-    heads_column = len(row) == len(below[-1]) == 2 and not row[0]
-    is_wider_below = any(sum(map(bool, later)) > 1 for later in below)
-    # A lone number may be a row whose zeros are blank, but not above a header.
-    is_text = table.is_word(filled[0]) or any(map(table.is_word, below[0][1:]))
-    return is_text and is_wider_below and not heads_column
-
-
-def _is_spaced_title(table: Table, row: list[str], *below: list[str]) -> bool:
-    """Where spaces separate, a title is words that do not span the table, or that stand above its header."""
-    width = len(below[-1])
-    spans = len(row) == width or len(row) == width - 1 > 1
-    has_words = [any(map(table.is_word, later[1:])) for later in (below[0], below[-1])]
-    above_header = has_words == [True, False] and len(below[0]) > len(row)
-    return table.is_word(row[0]) and (not spans or above_header)

@@ -12,10 +12,13 @@ from mdpsym.formats.lists.transitions import read_list
 from mdpsym.formats.raw import RawModel
 from mdpsym.formats.tables.columns import TextColumns
 from mdpsym.formats.tables.grid import read_grid
+from mdpsym.formats.tables.layouts import INDEX_NAMES
 from mdpsym.formats.tables.looks import explaining
 from mdpsym.formats.tables.matrix import read_matrix
-from mdpsym.formats.tables.table import Table, split_table
+from mdpsym.formats.tables.table import Table
+from mdpsym.formats.tables.trimming import split_table
 from mdpsym.formats.values import quoted
+from mdpsym.formats.vocabulary import COLUMNS
 from mdpsym.model.names import Names
 from mdpsym.options import Options
 
@@ -70,7 +73,8 @@ def holds_list(table: Table, options: Options) -> bool:
 def _successors(table: Table) -> RawModel:
     grid = read_grid(table)
     header = table.has_words(grid.top) or not grid.top[0]
-    split = grid.split(header, 0 if header and (not grid.top[0] or grid.state_column == 0) else None)
+    is_labelled = grid.top[0].lower() in INDEX_NAMES or COLUMNS.key(grid.top[0]) == "state"
+    split = grid.split(header, 0 if is_labelled else None)
     if split.rows is not None and split.rows != list(Names(len(split.rows))):
         raise InputError("successors are numbers of rows. Number the rows in order from 0, or not at all.")
     return RawModel(split.values, actions=named(split.columns, "action") if split.columns else None)

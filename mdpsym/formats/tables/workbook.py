@@ -11,8 +11,9 @@ from python_calamine import CalamineWorkbook
 from mdpsym.errors import InputError, LimitError, Note
 from mdpsym.formats.file import TEXT_OVERHEAD, File, parsing
 from mdpsym.formats.raw import RawModel
-from mdpsym.formats.tables.table import Table, split_table, table_of
+from mdpsym.formats.tables.table import Table, table_of
 from mdpsym.formats.tables.text import read_table
+from mdpsym.formats.tables.trimming import split_table
 from mdpsym.limits import require_memory
 from mdpsym.options import Options
 

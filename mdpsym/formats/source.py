@@ -1,0 +1,129 @@
+"""From a file or a Python object to a model, or to the steps of a log."""
+
+import gc
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from mdpsym.errors import InputError
+from mdpsym.formats.catalogue import ALIASES, INPUT_FORMATS, format_of, reader
+from mdpsym.formats.document import are_columns, read_document
+from mdpsym.formats.file import File, open_file, parsing
+from mdpsym.formats.gallery import sample_path
+from mdpsym.formats.lists.header import read_header
+from mdpsym.formats.logs import model_of_log
+from mdpsym.formats.raw import RawModel
+from mdpsym.formats.tables.text import holds_list
+from mdpsym.formats.validation.build import build_model
+from mdpsym.formats.values import about
+from mdpsym.formats.variables import read_variables
+from mdpsym.model import Model
+from mdpsym.model.log import Log
+from mdpsym.options import Options, Source, require_choice
+from mdpsym.progress import working
+
+
+def read_model(source: Source, options: Options) -> Model:
+    """The model in a file, `-`, `sample:NAME`, a `Log`, an array, a DataFrame, a list or a mapping."""
+    with _reading(source, options) as name:
+        raw = _raw(_opened(source), options)
+        if isinstance(raw.transitions, Log):
+            return model_of_log(raw.transitions, name, options)
+        if options.get("bins") is not None:
+            raise InputError("--bins divides the observations of a log, and this is none. Leave it out.")
+        return build_model(raw, name, options)
+
+
+def read_log(source: Source, options: Options) -> Log | None:
+    """The steps of a log, as they were logged. None if the source is anything else."""
+    # Standard input can be read only once.
+    if isinstance(source, str) and (source == "-" or source.startswith(("gym:", "sample:"))):
+        return None
+    with _reading(source, options):
+        opened = _opened(source)
+        found = _raw(opened, options).transitions if _may_be_log(opened, options) else None
+        return found if isinstance(found, Log) else None
+
+
+@contextmanager
+def _reading(source: Source, options: Options) -> Iterator[str]:
+    """Gives the source's name, which also goes before any refusal."""
+    kind = "log" if isinstance(source, Log) else "mapping" if isinstance(source, Mapping) else "array"
+    name = os.fsdecode(source) if isinstance(source, str | os.PathLike) else kind
+    if (stated := options.get("input_format")) and stated not in ALIASES:
+        require_choice("input_format", stated, INPUT_FORMATS)
+    working(f"Reading {name}")
+    # A sum of huge entries may overflow. The checks then refuse it in words.
+    with about(name), _without_collection(), np.errstate(all="ignore"):
+        yield name
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """A parser makes millions of lists and no cycles. Searching them again and again doubles its time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+def _opened(source: Source) -> Any:
+    if not isinstance(source, str | os.PathLike):
+        return source
+    name = os.fsdecode(source)
+    return open_file(sample_path(name.removeprefix("sample:")) if name.startswith("sample:") else name)
+
+
+def _raw(source: Any, options: Options) -> RawModel:
+    if isinstance(source, Log):
+        raw = RawModel(source, from_columns=True)
+    elif isinstance(source, np.lib.npyio.NpzFile):
+        with parsing(".npz file"):
+            arrays = dict(source)
+        raw = read_variables(
+            {name: array.shape for name, array in arrays.items()}, arrays.__getitem__, options
+        )
+    elif not isinstance(source, File):
+        raw = read_document(source, options)
+    elif source.member is not None:
+        raw = read_document(content_of(source, ())[1], options)
+    else:
+        raw = reader(format_of(source, options.get("input_format"))).read(source, options)
+        raw = replace(raw, from_file=True)
+    if options.get("columns") and not raw.from_columns:
+        raise InputError("--columns names the columns of a list or a log, and this has none. Leave it out.")
+    return raw
+
+
+def _may_be_log(source: Any, options: Options) -> bool:
+    """A quick look at the top, so that a large model is not read only to find that it is no log."""
+    if not isinstance(source, File):
+        return not isinstance(source, Mapping) or "transitions" not in source
+    kind = format_of(source, options.get("input_format"))
+    if kind == "npz":
+        with reader(kind).opened(source) as archive:
+            return are_columns(list(archive.shapes), options)
+    if kind == "csv":
+        table = reader(kind).load(source)
+        return holds_list(table, options) and "probability" not in read_header(table.first[1], options)
+    if kind in ("json", "yaml", "toml"):
+        return "transitions" not in source.text[: 2**16]
+    return kind in ("parquet", "xlsx", "mat")
+
+
+def content_of(file: File, keys: Sequence[str]) -> tuple[str, Any]:
+    """The array, document or table in a file, and its name if it is the one among `keys` in an archive."""
+    module = reader(format_of(file))
+    if hasattr(module, "pick"):
+        name, array = module.pick(file, keys)
+        return name, array
+    if file.member is not None or not hasattr(module, "load"):
+        raise InputError("this format holds whole models only. Give .npy, .npz, JSON or a table.")
+    return "", module.load(file)
