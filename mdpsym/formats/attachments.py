@@ -30,12 +30,14 @@ from mdpsym.model import Model, Names
 from mdpsym.options import Source
 
 _KEYS_OF_ERRORS = ("witness", "error")
+_WHICH_WAY_ROUND = 'use a CSV file or pandas\' orient="split" to show whether its outer keys are the states'
+_Layouts = Callable[[Table], list[Reading[Any]]]
 
 
 def read_policy(source: Source, model: Model) -> Floats:
     """[pair]: the chance of each action in its state."""
     with _about("policy", source):
-        given = _given(source, ["policy"], model.states)
+        given = _given(source, ["policy", "pi"], model.states)
         model = replace(model, actions=given.numbered(model.actions))
         return given.read(partial(beside.by_pair, model=model, choices=True), partial(to_policy, model=model))
 
@@ -78,7 +80,7 @@ def read_weights(source: Source, model: Model) -> Floats:
 def read_features(source: Source, names: Names) -> Floats:
     """[state][feature]."""
     with _about("features", source):
-        given = _given(frames.by_row(source), ["features"], names)
+        given = _given(frames.by_row(source), ["features", "phi"], names)
         return given.by_state(beside.by_state, per_state.finite_by_state, names)
 
 
@@ -92,7 +94,7 @@ def read_kernel(source: Source, names: Names) -> Floats:
 def read_observations(source: Source, states: Names) -> Any:
     """[state][…], in any shape."""
     with _about("observations", source):
-        given = _given(frames.by_row(source), ["observations"], states)
+        given = _given(frames.by_row(source), ["observations", "obs"], states)
         return given.by_state(beside.by_state, per_state.to_observations, states)
 
 
@@ -127,36 +129,33 @@ class _Given:
     ) -> Floats:
         return self.read(lambda table: layouts(table, names), lambda data: convert(data, names))
 
-    def read(
-        self, layouts: Callable[[Table], list[Reading[Any]]], convert: Callable[[Any], Floats]
-    ) -> Floats:
-        """`convert` validates each of the `layouts` of a table, or each way to take a document for one."""
+    def read(self, layouts: _Layouts, convert: Callable[[Any], Floats]) -> Floats:
+        """The one way to read the data that `convert` finds valid. `layouts` lists those of a table."""
 
         def of_table(table: Table) -> Floats:
             table.allows_nan = True
             with explaining(table, as_model=False):
                 return only_reading(layout.then(convert) for layout in layouts(table))
 
-        def of_frame(frame: ColumnsInMemory, rank: int = 0, remedy: str = "") -> Reading[Floats]:
-            return Reading(lambda: of_table(frames.as_table(frame)), remedy, rank)
+        def of_frame(frame: ColumnsInMemory, rank: int) -> Reading[Floats]:
+            return Reading(lambda: of_table(frames.as_table(frame)), _WHICH_WAY_ROUND, rank)
 
         data = self.data
         if isinstance(data, Table):
             return of_table(data)
-        plain = Reading(lambda: convert(as_numpy(data)), "")
-        if isinstance(data, Mapping) and first_leaf(data)[0] == 2 and (both := frames.orientations(data)):
-            remedy = (
-                'use a CSV file or pandas\' orient="split" to show whether its outer keys are rows or columns'
-            )
-            by_row = Reading(partial(only_reading, [plain, of_frame(both[0], rank=1)]), remedy)
-            # Under its key, a mapping is as in a model file. No model has more actions than outer keys fit.
-            is_doubtful = not self.key and len(both[1].names) <= len(both[0].names)
-            return only_reading([by_row, of_frame(both[1], int(not is_doubtful), remedy)])
-        if (frame := frames.frame_of(data)) is not None:
-            return only_reading([plain, of_frame(frame, 1)] if frames.is_records(data) else [of_frame(frame)])
-        return only_reading(
-            [plain, of_frame(frames.of_columns(data), 1)] if isinstance(data, Mapping) else [plain]
-        )
+        if (frame := frames.frame_of(data)) is not None and not frames.is_records(data):
+            return of_table(frames.as_table(frame))
+        # A document is first taken in the model file's forms, and only then as a table that pandas wrote.
+        readings = [Reading(lambda: convert(as_numpy(data)), _WHICH_WAY_ROUND)]
+        if first_leaf(data)[0] == 2 and (both := frames.orientations(data)):
+            by_row, by_column = both
+            # Columns outermost is as likely where there are no more of them than rows, and no key vouches.
+            is_as_likely = not self.key and len(by_column.names) <= len(by_row.names)
+            either = Reading(partial(only_reading, [*readings, of_frame(by_row, 1)]), _WHICH_WAY_ROUND)
+            readings = [either, of_frame(by_column, 0 if is_as_likely else 1)]
+        elif frame is not None or isinstance(data, Mapping):
+            readings.append(of_frame(frame or frames.of_columns(data), 1))
+        return only_reading(readings)
 
 
 def _given(source: Source, keys: Sequence[str], states: Names) -> _Given:

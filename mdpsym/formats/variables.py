@@ -66,11 +66,12 @@ def is_wanted(name: Any, wanted: Sequence[str]) -> bool:
 
 
 def _could_be(name: str, shapes: Shapes) -> bool:
-    """`T` is also the usual name of a horizon, and `states` or `obs` of what some run observed."""
+    """`T` is also the usual name of a horizon, and `states` or `observations` of what some run saw."""
     key, shape = MODEL_KEYS.key(name), shapes[name]
     if key == "transitions":
-        return name == key or (len(shape) > 1 and math.prod(shape) > 1)
-    if key in ("observations", "features") and name != "features":
+        is_q_table = name.lower() == "q" and len(set(shape)) == len(shape) and "s_indices" not in shapes
+        return name == key or (len(shape) > 1 and math.prod(shape) > 1 and not is_q_table)
+    if key == "observations":
         sizes = [shapes[other] for other in shapes if MODEL_KEYS.key(other) == "transitions"]
         return bool(shape) and all(len(size) < 2 or shape[0] in size for size in sizes)
     if key in ("gamma", "time_limit"):
