@@ -68,9 +68,10 @@ def table(_folder):
         found, margin, last = report.alignment, number(report.alignment.margin), ""
         if found.margin_interval:
             margin += " ({} to {})".format(*map(number, found.margin_interval))
-        if found.verdict == "can-rise":
+        # A sampled model's remedies would mostly show the width of its interval.
+        if found.verdict == "can-rise" and not found.margin_interval:
             last = ", ".join(remedy_phrases(mdpsym.sweep(analysis)))
-        elif found.verdict != "aligned":
+        elif found.verdict in ("undecided", "indefinite"):
             last = f"`{report.notes[0].code}`"
         rises = (times(rise) if rise else "" for rise in (found.peak_rise, found.rise_from_zero))
         row(name, policy, f"{report.chain.analyzed:,}", found.verdict, margin, *rises, last)

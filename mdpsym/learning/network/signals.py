@@ -6,6 +6,7 @@ A signal is called with the estimate v and the number k of the step within its b
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 
@@ -75,7 +76,7 @@ def teacher_for(experiment: Experiment, method: MethodName, batch: int | None) -
     M = _matrix(experiment, method)
     if len(V) > DENSE_STATES:
         return Teacher(1, lambda _, estimate: Computed(np.float32(M @ (estimate() - V))))
-    expected = Expected(jnp.asarray(M @ np.eye(len(V)), jnp.float32), np.float32(V))
+    expected = jax.device_put(Expected(np.float32(M @ np.eye(len(V))), np.float32(V)))
     return Teacher(steps, lambda *_: expected)
 
 
