@@ -1,0 +1,36 @@
+"""The steps that a model file keeps, if it was estimated from a log. The margin's interval needs them."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from mdpsym.arrays import Ints
+from mdpsym.errors import InputError
+from mdpsym.model.mdp import Experience, Model
+
+_REMEDY = "Convert the log again, or delete this key to take the model as exact."
+
+
+def step_rows(model: Model, steps: Experience) -> Ints:
+    """[step][state, action, next, done, episode], by position. −1 stands for no next state or episode."""
+    episode = np.full(len(steps.state), -1) if steps.episode is None else steps.episode
+    return np.column_stack([steps.state, model.pair_action[steps.pair], steps.next, steps.done, episode])
+
+
+def with_steps(model: Model, rows: Any, time_limit: int | None) -> Model:
+    """The model with the steps that `step_rows` gave. Their frequencies must be its probabilities."""
+    try:
+        state, action, after, done, episode = np.asarray(rows).astype(np.int64, casting="same_kind").T
+        size, keys = len(model.states), model.pair_state * len(model.actions) + model.pair_action
+        pair = np.searchsorted(keys, state * len(model.actions) + action)
+        column = np.where(after < 0, size, after) + size * done
+        chances = sp.csr_array((1 / np.bincount(pair)[pair], (pair, column)), shape=(len(keys), 2 * size + 1))
+        departure = abs(chances - sp.hstack([sp.csr_array(model.moves), model.endings])).max()
+    except (TypeError, ValueError):
+        raise InputError(f"its rows are not steps among these states and actions. {_REMEDY}") from None
+    if departure > 1e-6 or (model.pair_state[pair] != state).any():
+        raise InputError(f"the transitions are not the frequencies of these steps. {_REMEDY}")
+    episodes = None if episode[0] < 0 else np.cumsum(np.diff(episode, prepend=episode[0]) != 0)
+    return replace(model, experience=Experience(state, after, pair, done > 0, episodes, time_limit))
