@@ -25,7 +25,7 @@ def score(
     analysis = analysis_of(model, options)
     source, what = (estimate, "estimate") if error is None else (error, "error")
     source = source.to_dict() if isinstance(source, Document) else source
-    vectors, are_errors = formats.read_vectors(source, analysis.chain.names, what)
+    vectors, are_errors = formats.read_vectors(source, analysis.builder.target.names, what)
     if error is None and are_errors:
         raise InputError("--estimate was given errors, such as a saved witness. Pass those with --error.")
     return scores_of(analysis, vectors, are_estimates=error is None)

@@ -12,7 +12,7 @@ from mdpsym.learning.curves import flow_curve, sampled_curve
 from mdpsym.learning.expected import Flow, TableFlow
 from mdpsym.learning.experiment import Experiment
 from mdpsym.learning.features import FeatureFlow
-from mdpsym.learning.initial import first_estimate
+from mdpsym.learning.initial import first_estimate, read_init
 from mdpsym.learning.linear_td import KernelFlow
 from mdpsym.learning.plan import SAMPLED, Plan
 from mdpsym.learning.schedule import elapsed
@@ -30,6 +30,7 @@ def simulation_of(analysis: Analysis, plan: Plan, init: Source) -> Simulation:
         raise InputError(
             "--method features learns features, and a kernel has none. Give --features for --kernel."
         )
+    init = read_init(init, analysis.builder.target.names)
     with analysis.blas_threads():
         experiment = Experiment(analysis)
         notes = list(experiment.notes)

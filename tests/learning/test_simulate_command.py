@@ -72,6 +72,14 @@ def test_the_advice_on_a_short_span_works():
     assert longer.curves[0].time[-1] == pytest.approx(time) and time > run.curves[0].time[-1]
 
 
+@pytest.mark.parametrize("model", ["sample:baird", "sample:w-to-2w"])
+def test_the_advice_on_an_indefinite_model_works(model):
+    arguments = ["simulate", model, "--method", "td", "--steps", 500, "--runs", 2]
+    weighting = re.search(r"--weighting\s+(\w+)", command(*arguments).stdout)[1]
+    followed = json.loads(command(*arguments, "--weighting", weighting, "--json").stdout)
+    assert followed["verdict"] != "indefinite" and not followed["curves"][0]["diverged"]
+
+
 def test_a_rise_between_two_points_is_pointed_out():
     assert "rise-unseen" in [note.code for note in mdpsym.simulate("sample:corridor", time=1e6).notes]
 

@@ -83,6 +83,11 @@ def test_a_checkpoint_may_diverge(score):
     assert report["scores"][2]["change"] == approx(-3 * report["scores"][2]["E"])
 
 
+def test_a_text_file_may_say_nan(tmp_path):
+    np.savetxt(tmp_path / "v.txt", with_terminal(TASK.V + 1, np.nan))
+    assert mdpsym.score(TASK.model, estimate=tmp_path / "v.txt").scores[0].value_error == approx(1)
+
+
 def test_the_first_checkpoint_must_be_finite():
     with pytest.raises(mdpsym.InputError, match="row 0, state 3"):
         mdpsym.score(TASK.model, estimate=np.where(np.arange(11) == 3, np.nan, GROWING))
