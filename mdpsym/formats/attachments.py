@@ -164,6 +164,8 @@ def _given(source: Source, keys: Sequence[str], states: Names) -> _Given:
     if isinstance(source, str | os.PathLike):
         file = open_file(os.fsdecode(source))
         (key, data), is_matlab = content_of(file, keys), format_of(file) == "mat"
+    if hasattr(data, "to_csv") and data.ndim == 1 and data.index.nlevels > 1:
+        data = data.to_dict()  # A stacked Series, keyed by state and action.
     if isinstance(data, Mapping) and not _is_report(data) and len(data) < 100:
         for name in data:
             if is_wanted(name, keys) and states.find(name) is None:

@@ -12,7 +12,7 @@ from mdpsym.formats import frames, quantecon
 from mdpsym.formats.env_table import read_env_table
 from mdpsym.formats.labels import declared
 from mdpsym.formats.lists.columns import ColumnsInMemory, cell_text
-from mdpsym.formats.lists.header import SIDE_ROWS, is_list
+from mdpsym.formats.lists.header import SIDE_ROWS, is_list, is_list_header
 from mdpsym.formats.lists.transitions import read_list
 from mdpsym.formats.mappings import first_leaf, read_mapping
 from mdpsym.formats.raw import Listed, RawModel
@@ -70,6 +70,8 @@ def _is_list(frame: ColumnsInMemory, options: Options) -> bool:
 
 def _with_mapping(raw: RawModel, options: Options, keyed: bool) -> RawModel:
     depth, leaf = first_leaf(raw.transitions)
+    if depth == 1 and (options.get("columns") or is_list_header(list(raw.transitions))):
+        return read_list(frames.of_columns(raw.transitions), options, raw)
     is_nested = depth > 2 or list_depth(leaf) > 1
     if not is_nested and (both := frames.orientations(raw.transitions)):
         # A list has more rows than columns, unless it is tiny.
@@ -82,7 +84,7 @@ def _with_mapping(raw: RawModel, options: Options, keyed: bool) -> RawModel:
     if depth <= 2 and isinstance(leaf, list | tuple):
         read_env_table(raw)
         return raw
-    return read_mapping(raw, options)
+    return read_mapping(raw, options, keyed)
 
 
 def _with_matrix(

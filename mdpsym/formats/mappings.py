@@ -26,7 +26,7 @@ def first_leaf(value: Any) -> tuple[int, Any]:
     return depth, value
 
 
-def read_mapping(raw: RawModel, options: Options) -> RawModel:
+def read_mapping(raw: RawModel, options: Options, keyed: bool) -> RawModel:
     """The outer keys are the states, unless --axes or the labels say otherwise."""
     depth = first_leaf(raw.transitions)[0]
     if depth not in (2, 3):
@@ -44,6 +44,11 @@ def read_mapping(raw: RawModel, options: Options) -> RawModel:
             f"it has {depth} levels, which --axes {order} does not describe. Give a letter each."
         )
     columns = {_KEYS[axis]: level for axis, level in zip(order, levels, strict=True)}
+    if not keyed and _texts(columns["state"]).isdisjoint(_texts(columns["next"])):
+        raise InputError(
+            "none of its next states is ever left, so it may be a policy, which is no model. If it is "
+            "a model, put it under the key `transitions`."
+        )
     states = list(raw.transitions if order[0] == "s" else dict.fromkeys(columns["state"]))
     return replace(listed_by_state(raw, states, columns | {"probability": probability}), axes=order)
 
@@ -76,10 +81,13 @@ def _paths(value: Any, depth: int, path: tuple[Any, ...]) -> Iterator[tuple[Any,
         yield from _paths(inner, depth - 1, (*path, key)) if depth > 1 else [(*path, key, inner)]
 
 
+def _texts(keys: Sequence[Any]) -> set[str]:
+    return set(map(cell_text, set(keys)))
+
+
 def _order(outer: Sequence[Any], middle: Sequence[Any], inner: Sequence[Any]) -> str:
     """The states are the keys that the next states are found among."""
-    targets = set(map(cell_text, set(inner)))
-    by_state, by_action = (len(targets & set(map(cell_text, set(keys)))) for keys in (outer, middle))
+    by_state, by_action = (len(_texts(inner) & _texts(keys)) for keys in (outer, middle))
     readings = [Reading(lambda: "san", "use --axes san if its outer keys are states", by_state == 0)]
     if by_action > by_state:
         readings.append(Reading(lambda: "asn", "use --axes asn if they are actions"))

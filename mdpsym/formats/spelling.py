@@ -70,7 +70,8 @@ def match_labels(labels: Sequence[str] | None, count: int, names: Names, kind: s
     if labels is None:
         if count != len(names):
             raise InputError(
-                f"it covers {counted(count, kind)}, but the model has {len(names):,}. Give an entry for each."
+                f"it covers {counted(count, kind)}, but the model has {len(names):,}. Give an entry for each"
+                + (", or label the entries." if count < len(names) else ".")
             )
         return np.arange(count)
     if "" in labels:

@@ -43,6 +43,8 @@ def given(tmp_path):
         {"go": {"a": {"a": 0.5, "b": 0.5}, "b": {"a": 0.25, "b": 0.75}}},
         {"R": {"R": 0.5, "P": 0.5}, "P": {"R": 0.25, "P": 0.75}},
         {"from": list("aabb"), "to": list("abab"), "p": [0.5, 0.5, 0.25, 0.75]},
+        {"from": list("aabb"), "to": list("abab"), "p": [0.5, 0.5, 0.25, 0.75], "r": [0] * 4},
+        {"transitions": {"s": np.array([0, 0, 1, 1]), "sp": np.array([0, 1, 0, 1]), "p": np.ravel(CHAIN)}},
         {"obs": np.array([0, 0, 1, 1, 1, 1]), "next_obs": [0, 1, 1, 1, 1, 0], "loss": np.arange(6) / 7},
         {
             "transitions": pd.DataFrame([[0.75, 0.25], [0.5, 0.5]], ["b", "a"], ["b", "a"]),
@@ -75,6 +77,9 @@ def test_other_spellings_of_one_chain(data, given, tmp_path):
         ({"a": {"a": 1, "b": 3}, "b": {"a": 2, "b": 2}}, "--axes sn if its outer keys are states"),
         (np.eye(2, dtype=int)[[0, 1, 1]], "A policy or a table of counts is no model"),
         (np.eye(4, dtype=int)[[0, 3]], "A policy or a table of counts is no model"),
+        (pd.DataFrame(np.eye(2)[[0, 1, 1]]), "may be the actions of a policy"),
+        ("state,a0,a1\ns0,.5,.5\ns1,0,1\n", "may be the actions of a policy"),
+        ({"hall": {"stay": 0.5, "go": 0.5}, "lab": {"go": 1}}, "may be a policy"),
         (len, "it is a function"),
     ],
     ids=lambda value: str(value)[:25],
@@ -217,6 +222,7 @@ def test_the_remedies_for_a_doubtful_policy_or_q_table_work(given):
         2,
         -1,
     ]
+    assert read_q_table({(1, 0): 3, (1, 1): 4, (0, 0): 1, (0, 1): 2}, TWO_BY_TWO).tolist() == [1, 2, 3, 4]
     assert read_q_table([[1.1, 1.9], [1.5, 1.5]], TWO_BY_TWO).tolist() == [1.1, 1.9, 1.5, 1.5]
     assert read_q_table(given("state,a1,a0,best\ns1,4,3,a1\ns0,2,1,a1\n"), TWO_BY_TWO).tolist() == [
         1,

@@ -38,6 +38,7 @@ def square_matrix(table: Labelled, has_corner: bool) -> RawModel:
     if rows and columns:
         values, rows, columns = _without_totals(values, rows, columns, notes)
         if pairs := paired(columns, rows):
+            _require_no_policy(rows, columns, has_corner)
             _require_one_numbering(rows, columns, pairs, has_corner)
             return _matched(values, rows, [pairs.get(label, label) for label in columns], notes)
     if values.shape[0] != values.shape[1]:
@@ -85,6 +86,22 @@ def _without_totals(
 
 def _are_numbers(labels: list[str]) -> bool:
     return all(parse_number(without_point(label)) is not None for label in labels)
+
+
+def _require_no_policy(rows: list[str], columns: list[str], has_corner: bool) -> None:
+    """Columns that count only as far as the first few rows, or run `a0`, `a1`, may be actions."""
+    are_actions = all(
+        re.fullmatch(r"(?i)a(?:ction)?[ _]?\d+", label) and label not in rows for label in columns
+    )
+    # A cross-table has a name in its corner, and its first state may never be entered.
+    are_few = 1 < len(columns) < len(rows) - has_corner
+    if are_actions or (
+        are_few and counts_up(sorted(without_affixes(columns), key=lambda core: (len(core), core)))
+    ):
+        raise Ambiguous(
+            f"its columns {listing(columns)} may be the actions of a policy, which is no model. If they are "
+            "next states, give a column for every state, labelled as its row is."
+        )
 
 
 def _require_one_numbering(

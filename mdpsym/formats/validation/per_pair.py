@@ -10,7 +10,7 @@ import numpy as np
 
 from mdpsym.arrays import Floats, Ints, Mask
 from mdpsym.errors import InputError
-from mdpsym.formats.labels import position
+from mdpsym.formats.labels import label, position
 from mdpsym.formats.raw import Labelled
 from mdpsym.formats.readings import Reading, only_reading
 from mdpsym.formats.spelling import match_labels
@@ -144,7 +144,7 @@ def _pairs(model: Model, state: Ints, action: Ints) -> Ints:
 
 def _entries(value: Any, model: Model, choices: bool) -> Entries:
     """With `choices`, a state may have one action in place of a row."""
-    table = as_labelled(value)
+    table = as_labelled(_nested(value, model.states))
     rows = table.values
     if isinstance(rows, list | tuple) and not all(isinstance(row, list | tuple) for row in rows):
         return _row_by_row(rows, match_labels(table.rows, len(rows), model.states, "state"), model, choices)
@@ -163,6 +163,18 @@ def _entries(value: Any, model: Model, choices: bool) -> Entries:
     states = match_labels(table.rows, len(array), model.states, "state")
     actions = match_labels(table.columns, array.shape[1], model.actions, "action")
     return np.repeat(states, len(actions)), np.tile(actions, len(states)), array.ravel()
+
+
+def _nested(value: Any, states: Names) -> Any:
+    """`{state: {action: x}}` for `{(state, action): x}`. Anything else is returned as it is."""
+    if not isinstance(value, Mapping) or not all(isinstance(key, tuple) and len(key) == 2 for key in value):
+        return value
+    nested: dict[Any, dict[Any, Any]] = {}
+    for (state, action), entry in value.items():
+        if states.find(label((state, action))) is not None:
+            return value
+        nested.setdefault(state, {})[action] = entry
+    return nested
 
 
 def _row_by_row(rows: Any, states: Ints, model: Model, choices: bool) -> Entries:
