@@ -49,6 +49,8 @@ class RawModel:
     grid: Any = None
     observations: Any = None
     time_limit: Any = None
+    logged_steps: Any = None
+    logged_time_limit: Any = None
     name: Any = None
     description: Any = None
     # The order of the array's axes, where the source says it.

@@ -52,6 +52,10 @@ class ModelFile(BaseModel):
     features: Numbers | list[list[Number]] | dict[str, list[Number]] | None = _key("[state][feature].")
     observations: list[Any] | dict[str, Any] | None = _key("[state][...]: what a network sees in each state.")
     grid: list[Cell] | dict[str, Cell] | None = _key("[state][row, column], for pictures.")
+    logged_steps: list[tuple[int, int, int, int, int]] | None = _key(
+        "[step][state, action, next, done, episode]: the log that the model was estimated from."
+    )
+    logged_time_limit: PositiveInt | None = _key("The time limit under which those steps were taken.")
 
 
 def model_schema() -> dict[str, Any]:

@@ -12,6 +12,7 @@ import scipy.sparse as sp
 from mdpsym.arrays import Matrix
 from mdpsym.errors import InputError
 from mdpsym.files import write_atomically
+from mdpsym.formats.validation.logged_steps import step_rows
 from mdpsym.limits import require_memory
 from mdpsym.model import Model, Names
 
@@ -21,7 +22,7 @@ _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
 
 
 def write_model(model: Model, path: str | os.PathLike[str]) -> None:
-    """Write all of the model but its notes and, if it came from a log, the steps themselves."""
+    """Write all of the model but its notes."""
     path = Path(path)
     write = {".json": _write_json, ".npz": _write_npz}.get(path.suffix.lower())
     if write is None:
@@ -48,6 +49,8 @@ def _fields(model: Model) -> dict[str, Any]:
         key: getattr(model, key)
         for key in ("start", "terminal", "weights", "features", "grid", "observations")
     }
+    if (steps := model.experience) is not None:
+        fields |= {"logged_steps": step_rows(model, steps), "logged_time_limit": steps.time_limit}
     return {key: value for key, value in fields.items() if value is not None}
 
 
@@ -117,7 +120,7 @@ def _write_json(model: Model, stream: BinaryIO) -> None:
             stream.write(_encode(value).encode())
         elif value.dtype.names:
             _write_lines(stream, "[]", _record_lines(value, states, actions))
-        elif value.ndim > 1 and key != "grid":
+        elif value.ndim > 1 and key not in ("grid", "logged_steps"):
             _write_lines(stream, "[]", (_encode(row.tolist()) for row in value))
         else:
             stream.write(_encode(value.tolist()).encode())

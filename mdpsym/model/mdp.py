@@ -37,6 +37,8 @@ class Experience:
     episode: Ints | None
     # The time limit under which the steps were taken.
     time_limit: int | None = None
+    # What each step paid. Never saved.
+    reward: Floats | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,6 +11,7 @@ from mdpsym.formats.labels import label
 from mdpsym.formats.raw import Listed, RawModel
 from mdpsym.formats.validation.axes import as_array, choose_order, is_stack
 from mdpsym.formats.validation.listed import from_listed
+from mdpsym.formats.validation.logged_steps import with_steps
 from mdpsym.formats.validation.per_pair import to_policy
 from mdpsym.formats.validation.per_state import (
     finite_by_state,
@@ -97,6 +98,10 @@ def _with_fields(model: Model, raw: RawModel) -> Model:
             with about(key):
                 fields[key] = convert(value, model.states)
     model = replace(model, **fields)
+    if raw.logged_steps is not None:
+        with about("logged_steps"):
+            limit = None if raw.logged_time_limit is None else to_time_limit(raw.logged_time_limit)
+            model = with_steps(model, raw.logged_steps, limit)
     if raw.policy is not None:
         with about("policy"):
             # Options may yet change the start, so every state needs its row.

@@ -50,7 +50,7 @@ def from_listed(raw: RawModel, source: str) -> tuple[Model, Floats]:
         model = replace(model, pair_choice=listed.choice[chosen[run_starts(row)]])
     if raw.logged:
         visits = np.bincount(model.pair_state, sums)
-        steps = Experience(listed.state, listed.next, pair, done, raw.episode)
+        steps = Experience(listed.state, listed.next, pair, done, raw.episode, reward=listed.reward)
         model = replace(model, policy=sums / visits[model.pair_state], experience=steps)
     return model, sums
 

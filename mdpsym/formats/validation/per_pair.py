@@ -73,8 +73,11 @@ def _policy(value: Any, model: Model) -> Floats:
     invalid[state[faulty]] = True
     if (wrong := _mattering(model, invalid)).any():
         at = int(np.argmax(wrong))
+        lacking = "it is not available there. Give it no weight."
+        if model.experience is not None:
+            lacking = "it was never logged there. Give it no weight, or log more steps."
         for entry in np.flatnonzero(faulty & (state == at))[:1]:
-            fault = improper(chance[[entry]]) or (0, "it is not available there. Give it no weight.")
+            fault = improper(chance[[entry]]) or (0, lacking)
             raise InputError(f"{Places(model.states, model.actions)(at, action[entry])}: {fault[1]}")
         remedy = (
             "Correct them; action values go to --q-table." if sums[wrong].any() else _if_ends(model, wrong)
