@@ -49,26 +49,22 @@ class Recorder:
 
     def record(self, blocks: Iterable[Block]) -> tuple[Record, Weights]:
         """The record of a run, up to where it diverges if it does, and the network at its end."""
-        mu, V = self.experiment.mu, self.experiment.V[:, None]
         # E, the value error, and the three parts of the change that each step made.
         by_step = np.zeros((5, self.points[-1] + 1))
         at_points: list[dict[str, Floats]] = []
         largest, diverged_at = 1.0, None
         for block in blocks:
-            e = block.v - V
+            e = block.v - self.experiment.V[:, None]
             if block.first == 0:
                 first_error = last_error = e[:, :1]
-            # With the error before the block, so that its first step is split too.
-            e, last_error = np.hstack([last_error, e]), e[:, -1:]
-            Ae = self.A @ e
-            parts = split_change(e[:, :-1], Ae[:, :-1], np.diff(e), np.diff(Ae))
-            figures = np.array([error.E(e, Ae)[1:], error.value_error(mu, e)[1:], *parts])
-            sound = self._steps_before_divergence(figures[1], e[:, 1:], first_error)
+            figures, last_error = self._step_figures(last_error, e), e[:, -1:]
+            sound = self._steps_before_divergence(figures[1], e, first_error)
             end = block.first + sound
             by_step[:, block.first : end] = figures[:, :sound]
             largest = max(largest, float(abs(block.v[:, :sound]).max(initial=0)))
-            if len(inside := self.points[slice(*self.points.searchsorted([block.first, end]))]):
-                at_points.append(self._point_figures(block, inside - block.first))
+            low, high = self.points.searchsorted([block.first, end])
+            if low < high:
+                at_points.append(self._point_figures(block, self.points[low:high] - block.first))
             if sound < block.v.shape[1]:
                 diverged_at = end
                 break
@@ -76,6 +72,13 @@ class Recorder:
         series = {name: np.concatenate([part[name] for part in at_points]) for name in at_points[0]}
         series |= _at_points(by_step, self.points[self.points < end])
         return Record(self._seed(by_step, rounding, diverged_at), series, rounding), block.last_weights
+
+    def _step_figures(self, before: Floats, errors: Floats) -> Floats:
+        """E, the value error, and the parts of the change that led there, for each column of `errors`."""
+        e = np.hstack([before, errors])
+        Ae = self.A @ e
+        parts = split_change(e[:, :-1], Ae[:, :-1], np.diff(e), np.diff(Ae))
+        return np.array([error.E(errors, Ae[:, 1:]), error.value_error(self.experiment.mu, errors), *parts])
 
     def _steps_before_divergence(self, value_error: Floats, e: Floats, first_error: Floats) -> int:
         # NaN counts as the largest of all.

@@ -21,9 +21,9 @@ from mdpsym.studies.hunt.space import NO_RISE, Space
 
 # The default budget is _WORK over the number of states, as an evaluation costs more with each.
 _WORK, _LEAST_BUDGET, _MOST_BUDGET = 20_000, 100, 2000
-# By default a peak counts until this time, or until the square of the number of states if that is later:
-# a long corridor's peak comes before that.
-_LEAST_MAX_TIME = 1000.0
+# By default a peak counts until a state of average weight has had steps that add up to 100, and on small
+# models until the second time. Later peaks lie in states that are hardly ever visited.
+_TIME_A_STATE, _LEAST_MAX_TIME = 100, 1000
 # The climb cannot reach a chance of zero, so its result is tried without the chances below each of these.
 _CUTS = (0.05, 1e-3, 1e-5, 0.0)
 # Simpler wins unless it loses this share of the rise's height.
@@ -34,7 +34,7 @@ def table_hunt(problem: Problem, space: Space, budget: int | None, max_time: flo
     """Search the space under the problem's settings. Over policies, the problem's own is the one to beat."""
     settings = problem.settings
     budget = budget or int(np.clip(_WORK / space.size, _LEAST_BUDGET, _MOST_BUDGET))
-    max_time = float(max_time or max(_LEAST_MAX_TIME, space.size**2))
+    max_time = float(max_time or max(_LEAST_MAX_TIME, _TIME_A_STATE * space.size))
     judge = _Judge(space, options_beyond_the_file(settings), max_time)
     with one_blas_thread():
         climbed = Climber(space, settings, budget, max_time, lambda chances: judge.best_of(chances)[0]).run()
