@@ -1,6 +1,6 @@
 """Time each reader at two sizes a factor of ten apart, and the big tables against bare parsers.
 
-    python benchmarks/formats.py [growth] [tables] [arrays]
+    python benchmarks/formats.py [growth] [tables] [arrays] [features]
 
 Exits 1 if a target is missed.
 """
@@ -14,7 +14,8 @@ import scipy.io
 import scipy.sparse as sp
 from timing import main, seconds
 
-from mdpsym.formats import read_model
+from mdpsym.formats import read_features, read_model
+from mdpsym.model import Names
 
 # Ten times the input may take this many times as long: linear, with room for caches and a noisy machine.
 LINEAR = 20
@@ -171,5 +172,16 @@ def arrays(folder):
     yield report(sparse.name, 4_000_000, seconds(lambda: sp.load_npz(sparse)), load_seconds(sparse), 4)
 
 
+def features(folder):
+    """Ten states with a million features each, as a network's Jacobian has."""
+    print(f"{'features':16}{'size':>12}{'bare':>10}{'mdpsym':>10}")
+    jacobian = np.random.default_rng(0).random((10, 1_000_000))
+    np.save(array := folder / "features.npy", jacobian)
+    np.savetxt(table := folder / "features.csv", jacobian, "%.6f", ",")
+    for path, bare in ((array, lambda: np.load(array)), (table, lambda: np.loadtxt(table, delimiter=","))):
+        own = seconds(lambda path=path: read_features(path, Names(10)))
+        yield report(path.name, jacobian.size, seconds(bare), own, 4)
+
+
 if __name__ == "__main__":
-    main(__doc__, growth, tables, arrays)
+    main(__doc__, growth, tables, arrays, features)

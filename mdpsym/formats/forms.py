@@ -19,7 +19,6 @@ from mdpsym.formats.raw import Listed, RawModel
 from mdpsym.formats.readings import Reading, only_reading
 from mdpsym.formats.spelling import match_labels, paired
 from mdpsym.formats.tables.table import Table, table_of
-from mdpsym.formats.tables.text import read_table
 from mdpsym.formats.validation.rows import sums_fit
 from mdpsym.formats.values import as_numpy, floats, parse_number, quoted
 from mdpsym.formats.vocabulary import COLUMNS
@@ -114,6 +113,8 @@ def _with_matrix(
 
 def _with_table(raw: RawModel, table: Table, options: Options) -> RawModel:
     """The table's labels name the states, or are matched to those that the model declares."""
+    from mdpsym.formats.tables.text import read_table
+
     found = read_table(table, options, raw)
     if raw.states and found.states and found.states is not raw.states:
         if len(found.states) == len(raw.states):

@@ -14,10 +14,7 @@ from mdpsym.formats.catalogue import ALIASES, INPUT_FORMATS, format_of, reader
 from mdpsym.formats.document import are_columns, read_document
 from mdpsym.formats.file import File, open_file, parsing
 from mdpsym.formats.gallery import sample_path
-from mdpsym.formats.lists.header import read_header
-from mdpsym.formats.logs import model_of_log
 from mdpsym.formats.raw import RawModel
-from mdpsym.formats.tables.text import holds_list
 from mdpsym.formats.validation.build import build_model
 from mdpsym.formats.values import about
 from mdpsym.formats.variables import read_variables
@@ -32,6 +29,8 @@ def read_model(source: Source, options: Options) -> Model:
     with _reading(source, options) as name:
         raw = _raw(_opened(source), options)
         if isinstance(raw.transitions, Log):
+            from mdpsym.formats.logs import model_of_log
+
             return model_of_log(raw.transitions, name, options)
         if options.get("bins") is not None:
             raise InputError("--bins divides the observations of a log, and this is none. Leave it out.")
@@ -111,8 +110,7 @@ def _may_be_log(source: Any, options: Options) -> bool:
         with reader(kind).opened(source) as archive:
             return are_columns(list(archive.shapes), options)
     if kind == "csv":
-        table = reader(kind).load(source)
-        return holds_list(table, options) and "probability" not in read_header(table.first[1], options)
+        return bool(reader(kind).holds_log(source, options))
     if kind in ("json", "yaml", "toml"):
         return "transitions" not in source.text[: 2**16]
     return kind in ("parquet", "xlsx", "mat")

@@ -1,6 +1,7 @@
 """Random models lose nothing on their way through JSON and .npz."""
 
 import json
+from pathlib import Path
 
 import jsonschema
 import numpy as np
@@ -103,3 +104,24 @@ def test_no_input_is_overwritten_and_only_known_suffixes_are_written(tmp_path):
     with pytest.raises(InputError, match=r"\.json or \.npz"):
         write_model(read(path), save(tmp_path, "out.csv", "kept"))
     assert (tmp_path / "out.csv").read_text() == "kept"
+
+
+@pytest.mark.parametrize("name", ["listed.json", "listed.npz", "dense.json", "dense.npz"])
+def test_files_that_the_first_release_wrote_open_whole(name):
+    model = read(Path(__file__).parent / "released" / name)
+    endings = {("lab", "go", "out", False): (0.5, 2), ("lab", "go", None, True): (0.5, 0)}
+    assert outcomes(model) == {
+        ("hall", "stay", "hall", False): (1, 0),
+        ("hall", "go", "lab", False): (1, 1),
+        **(endings if name.startswith("listed") else {("lab", "go", "out", False): (1, 2)}),
+    }
+    assert (model.name, model.description, model.gamma, model.notes) == ("two rooms", "é", 0.9, ())
+    arrays = [model.policy, model.start, model.terminal, model.weights, model.features, model.grid]
+    assert [array.tolist() for array in arrays] == [
+        [0.25, 0.75, 1],
+        [1, 0, 0],
+        [False, False, True],
+        [1, 2, 0],
+        [[1, 0], [0, 1], [0, 0]],
+        [[0, 0], [0, 1], [1, 1]],
+    ]

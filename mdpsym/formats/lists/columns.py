@@ -54,7 +54,7 @@ class ColumnsInMemory:
                 cells = np.array(as_numpy(list(cells)))
             except ValueError:
                 return None
-        return cells if cells.dtype.kind in "biuf" else None
+        return cells if cells.dtype.kind in "biuf" and cells.size else None
 
     def load(self, numbers: list[int], groups: list[list[int]]) -> tuple[list[Floats], list[Coded]]:
         texts = []

@@ -78,7 +78,7 @@ def _at_once(table: Table, numbers: list[int], places: list[list[int]]) -> Found
             return None
         for at in group:
             kinds[at] = f"S{8 * (1 + (longest + 1) // 8)}"
-    rows = table.load(table.lines(start), dtype=",".join(kinds), ndmin=1)
+    rows = table.load(table.lines(start), dtype=[("", kind) for kind in kinds], ndmin=1)
     if rows is None:
         return None
     values = [rows[f"f{at}"].copy() for at in numbers]

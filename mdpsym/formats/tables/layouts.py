@@ -92,6 +92,7 @@ def _worded(grid: Grid) -> list[int]:
 def _could_be_labels(grid: Grid, cells: list[str], across: Sequence[str] = ()) -> bool:
     """Mostly words, or distinct numbers that are whole or found `across` the table too."""
     if not grid.table.has_words(cells):
-        return are_numbering(cells) or ("" not in cells and sorted(cells) == sorted(set(across)))
+        are_mirrored = len(cells) == len(across) and "" not in cells and sorted(cells) == sorted(set(across))
+        return are_mirrored or are_numbering(cells)
     numbers = [cell for cell in cells[:100] if cell and not grid.table.is_name(cell) and cell not in across]
     return are_numbering(numbers) or 2 * len(numbers) < len(cells[:100])

@@ -7,7 +7,7 @@ from itertools import islice
 from mdpsym.errors import InputError, Note
 from mdpsym.formats.file import File
 from mdpsym.formats.labels import named
-from mdpsym.formats.lists.header import SIDE_ROWS, is_list, is_list_header
+from mdpsym.formats.lists.header import SIDE_ROWS, is_list, is_list_header, read_header
 from mdpsym.formats.lists.transitions import read_list
 from mdpsym.formats.raw import RawModel
 from mdpsym.formats.tables.columns import TextColumns
@@ -53,7 +53,7 @@ def read_table(table: Table, options: Options, raw: RawModel | None = None) -> R
         raw.notes.append(Note("footer", f"Left out the text under the table: {quoted(table.footer)}."))
     if options.get("input_format") == "successors":
         found = _successors(table)
-    elif holds_list(table, options):
+    elif _holds_list(table, options):
         return read_list(TextColumns(table), options, raw)
     else:
         with explaining(table, as_model=True):
@@ -64,7 +64,12 @@ def read_table(table: Table, options: Options, raw: RawModel | None = None) -> R
     )
 
 
-def holds_list(table: Table, options: Options) -> bool:
+def holds_log(file: File, options: Options) -> bool:
+    table = load(file)
+    return _holds_list(table, options) and "probability" not in read_header(table.first[1], options)
+
+
+def _holds_list(table: Table, options: Options) -> bool:
     end, header = table.first
     side = (cell for _, row in islice(table.rows(end), SIDE_ROWS) for cell in row[:2])
     return bool(options.get("columns")) or (table.has_words(header) and is_list(header, side, options))
