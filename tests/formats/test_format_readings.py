@@ -258,6 +258,12 @@ def test_a_vector_may_have_gaps(data, given):
     assert np.array_equal(vectors, [[1, np.nan]], equal_nan=True)
 
 
+def test_labels_with_a_colon_are_no_footer(given):
+    states = read({"transitions": np.eye(3), "states": ["x: 1", "x: 2", "x: 3"]}).states
+    vectors, _ = read_vectors(given("state,e\nx: 1,4\nx: 2,5\nx: 3,6\n"), states, "error")
+    assert vectors.tolist() == [[4, 5, 6]]
+
+
 def test_what_is_left_out_is_noted(given):
     assert codes(read(given(",a,b,Total\na,0,1,1\nb,1,0,1\nMade up\n"))) == ["footer", "totals"]
     assert codes(read(given("from,to,p,who\na,end,1,me\n"))) == ["dead-ends", "unused-columns"]

@@ -70,33 +70,35 @@ def by_pair(table: Table, model: Model, choices: bool) -> list[Reading[Any]]:
 def _readings(table: Table, states: Names, numbered: bool) -> list[tuple[Layout, Reading[Any]]]:
     """Each layout that the model allows too, the likeliest first."""
     allowed = [layout for layout in layouts(read_grid(table)) if _is_allowed(layout, states, numbered)]
-    # Labels that are words, or stand under a heading, outrank every other use of their column.
-    sure = [layout for layout in allowed if layout.label is not None and _is_sure(layout)]
-    ranked = []
-    for layout in allowed:
-        if layout in sure:
-            rank = int(layout.header and layout is not sure[0])
-        else:
-            is_odd = layout.label is not None and (len(layout.side) < 2 or "." in layout.side[0])
-            rank = int(bool(sure) or is_odd)
-        ranked.append((layout, rank))
-    for layout in sure[:2]:
-        plainer = layout.without_remarks(
-            kept=[cell for cell in layout.head[:20] if COLUMNS.key(cell) == "action"]
-        )
-        ranked += [(plainer, 2)] if layout.header and plainer.skipped != layout.skipped else []
-    ranked.sort(key=lambda pair: (pair[1], _is_far_fetched(pair[0], states)))
-    remedies = [
-        _IF_LABELS if layout.label is not None else _IF_HEADER if layout.header else _IF_ENTRIES
-        for layout, _ in ranked
-    ]
-    return [
-        (layout, Reading(layout.split, remedy, rank))
-        for (layout, rank), remedy in zip(ranked, remedies, strict=True)
-    ]
+    sure = [layout for layout in allowed if _is_sure(layout)]
+    ranks = {layout: _rank(layout, sure) for layout in allowed}
+    # A column of remarks holds nothing that could count.
+    for layout in sure:
+        actions = [cell for cell in layout.head[:20] if COLUMNS.key(cell) == "action"]
+        if layout.header and (plainer := layout.without_remarks(kept=actions)).skipped != layout.skipped:
+            ranks[plainer] = 2
+    ordered = sorted(ranks, key=lambda layout: (ranks[layout], _is_far_fetched(layout, states)))
+    return [(layout, Reading(layout.split, _remedy(layout), ranks[layout])) for layout in ordered]
+
+
+def _rank(layout: Layout, sure: list[Layout]) -> int:
+    """Sure labels outrank any other use of their column. Labels seldom have a point, or come alone."""
+    if layout in sure:
+        return int(layout.header and layout is not sure[0])
+    is_odd = layout.label is not None and (len(layout.side) < 2 or "." in layout.side[0])
+    return int(bool(sure) or is_odd)
+
+
+def _remedy(layout: Layout) -> str:
+    if layout.label is not None:
+        return _IF_LABELS
+    return _IF_HEADER if layout.header else _IF_ENTRIES
 
 
 def _is_sure(layout: Layout) -> bool:
+    """Whether it has labels that are words, or that stand under a heading for labels."""
+    if layout.label is None:
+        return False
     is_headed = layout.corner.lower() in INDEX_NAMES or COLUMNS.key(layout.corner) == "state"
     return (layout.header and is_headed) or layout.grid.table.has_words(layout.side)
 
@@ -123,11 +125,8 @@ def _is_allowed(layout: Layout, states: Names, numbered: bool) -> bool:
 def _is_far_fetched(layout: Layout, states: Names) -> bool:
     """Whether a refusal of this layout would puzzle, so that another's should be given."""
     table, corner = layout.grid.table, layout.grid.top[0]
-    is_headed = (
-        not corner
-        or table.has_words(layout.grid.top[1:])
-        or (table.is_word(corner) and states.find(corner) is None)
-    )
+    is_corner = not corner or (table.is_word(corner) and states.find(corner) is None)
+    is_headed = is_corner or table.has_words(layout.grid.top[1:])
     has_odd_labels = layout.label is not None and not _is_sure(layout) and not counts_up(layout.side)
     return layout.header != is_headed or has_odd_labels
 

@@ -76,20 +76,22 @@ def _without_footer(text: str, separator: str) -> tuple[str, str]:
     rows = [next(Table(line, separator).rows(), (0, [""]))[1] for line in lines]
     for count in range(len(lines) - 2, 0, -1):
         under = [(line, cells) for line, cells in zip(lines[:count], rows, strict=False) if any(cells)]
-        width = len(rows[count]) if sum(map(bool, rows[count])) > 1 else 0
-        if width and under and all(_is_footer(text, cells, width) for _, cells in under):
+        if (
+            sum(map(bool, rows[count])) > 1
+            and under
+            and all(_is_footer(text, cells, rows[count]) for _, cells in under)
+        ):
             line = under[-1][0]
             return text[: text.rindex(line)], line.strip(f" {separator}")
     return text, ""
 
 
-def _is_footer(text: str, cells: list[str], width: int) -> bool:
-    """Words that do not fill the table's width. A label would turn up again in the header or a row."""
+def _is_footer(text: str, cells: list[str], row: list[str]) -> bool:
+    """Words that are unlike the table's last `row`. A label would turn up again in the header or a row."""
     are_words = [parse_number(cell.replace(",", ".")) is None for cell in cells if cell]
-    is_short = len(cells) != width or len(are_words) == 1
-    is_prose = (is_short and 2 * sum(are_words) > len(are_words)) or bool(
-        re.search(r"[^\W\d]:(?: |$)", cells[0])
-    )
+    is_short = len(cells) != len(row) or len(are_words) == 1
+    has_heading = ":" not in row[0] and bool(re.search(r"[^\W\d]:(?: |$)", cells[0]))
+    is_prose = has_heading or (is_short and 2 * sum(are_words) > len(are_words))
     return is_prose and text.count(cells[0]) == 1
 
 
