@@ -20,6 +20,7 @@ from mdpsym.analysis.system import Assessment, TDSystem
 from mdpsym.arrays import Floats
 from mdpsym.chain.logged import Logged
 from mdpsym.errors import ConvergenceError
+from mdpsym.formats.logs.doubts import NO_END, UNSETTLED, settles_optimum
 from mdpsym.linalg.eigen import gaussian
 from mdpsym.linalg.lanczos import Lanczos
 from mdpsym.linalg.operators import Apply
@@ -38,10 +39,15 @@ _HALF_TRUSTED = 40
 _UNSEEN = 6
 # A state that was left no more often than this has hardly repeated.
 _HARDLY = 2
+# A pass needs this many steps that move or end. Fewer can show a small corner of the chain as if it were all.
+_FEWEST_MOVES = 100
 
 
-def with_interval(system: TDSystem, found: Assessment) -> Assessment:
-    """Add the interval if the model came from a log, and withdraw a verdict that the log cannot support."""
+def with_interval(system: TDSystem, found: Assessment, *, both_ends: bool = True) -> Assessment:
+    """Add the interval if the model came from a log, and withdraw a verdict that the log cannot support.
+
+    Without `both_ends`, only the end nearer zero is found, as that one decides the verdict.
+    """
     logged = Logged.of(system.problem.model)
     if logged is None or found.chain is None or not found.chain.mu.mantissa.all():
         return found
@@ -54,12 +60,40 @@ def with_interval(system: TDSystem, found: Assessment) -> Assessment:
     if found.alignment.margin is None and found.verdict != "can-rise":
         return found
     margin = -math.inf if found.alignment.margin is None else found.alignment.margin
-    low, high = _Resampling(system, logged).interval(margin) if system.method.bootstraps else (1.0, 1.0)
+    if not system.method.bootstraps:
+        return replace(found, alignment=replace(found.alignment, margin_interval=(1.0, 1.0)))
+    low, high = _Resampling(system, logged).interval(margin, both_ends)
     found = replace(found, alignment=replace(found.alignment, margin_interval=(low, high)))
-    if low > 0 or high < 0:
+    if high < 0:
         return found
+    if low > 0:
+        return _unless_the_pass_is_thin(system, found, logged) if found.verdict == "aligned" else found
     span = f"{low:.3g} to {high:.3g}" if math.isfinite(low) else f"everything up to {high:.3g}"
     return _too_short(system, found, f"the margin's 95% interval, {span}, covers zero")
+
+
+def _unless_the_pass_is_thin(system: TDSystem, found: Assessment, logged: Logged) -> Assessment:
+    """Withdraw a pass that rests on what no redraw can vary: the states seen, or the optimal policy."""
+    problem, steps = system.problem, logged.steps
+    if (moves := np.count_nonzero(steps.done | (steps.next != steps.state))) < _FEWEST_MOVES:
+        return _too_short(system, found, f"a pass needs {_FEWEST_MOVES} changes of state, and it has {moves}")
+    if NO_END in problem.model.notes:
+        message = (
+            "The policy never finishes, so a pass might leave out most of the task. Add exploration with "
+            "--epsilon. If it is meant to go on for ever, sample it with --terminal none."
+        )
+        return found.undecided("never-ends", message)
+    if (greedy := problem.greedy) is not None and greedy.q_table is None:
+        settled = settles_optimum(greedy.model, lambda part: replace(greedy, model=part).policy)
+    else:
+        settled = UNSETTLED not in problem.model.notes or not logged.gives_policy(problem.base_policy)
+    if settled:
+        return found
+    message = (
+        "The estimate of the optimal policy is aligned, but the true one may differ from it. "
+        "Give the policy itself, with --policy or --q-table, or take more steps."
+    )
+    return found.undecided("policy-decides", message)
 
 
 def _too_short(system: TDSystem, found: Assessment, cause: str) -> Assessment:
@@ -76,18 +110,20 @@ class _Resampling:
 
     def __init__(self, system: TDSystem, logged: Logged) -> None:
         self.log = Reweighting(system, logged)
-        self.random = np.random.default_rng(system.problem.settings.seed)
-        chooses = self.random.permutation(self.log.stretches) % 2 == 0
+        self.seed = system.problem.settings.seed
+        chooses = np.random.default_rng(self.seed).permutation(self.log.stretches) % 2 == 0
         self.choosing, self.judging = np.where(chooses, 1, _FAINT), np.where(chooses, _FAINT, 1)
         evidence = self.log.evidence(self.choosing)
         self.trust = evidence / (evidence + _HALF_TRUSTED)
 
-    def interval(self, margin: float) -> tuple[float, float]:
-        """Both ends, around the estimated `margin`. No margin is above 1."""
+    def interval(self, margin: float, both_ends: bool) -> tuple[float, float]:
+        """The ends around the estimated `margin`. No margin is above 1."""
         try:
-            return self._lower_end(margin), max(margin, min(1.0, self._upper_end()))
+            low = self._lower_end(margin) if both_ends or margin > 0 else -math.inf
+            high = self._upper_end() if both_ends or margin <= 0 else 1.0
         except ConvergenceError:
             return -math.inf, 1.0
+        return low, max(margin, min(1.0, high))
 
     def shows_indefinite(self) -> bool:
         """Whether an error that one half of the log chooses has E < 0 on the other, beyond doubt."""
@@ -125,9 +161,10 @@ class _Resampling:
         return float(2 * estimate - redrawn.mean()), float(_student(_REDRAWS - 1) * redrawn.std(ddof=1))
 
     def _redraws(self, weights: Floats, count: int) -> Iterator[TDSystem]:
+        random = np.random.default_rng([self.seed, 1])
         for number in range(count):
             working(f"Resampling the log ({number + 1} of {count})")
-            yield self.log.system_for(weights * self.random.exponential(size=len(weights)))
+            yield self.log.system_for(weights * random.exponential(size=len(weights)))
 
     def _unseen(self, Se: Floats, weights: Floats, ratio: float) -> float:
         """How far outcomes that no redraw can show might move the ratio of an error with this gradient."""

@@ -110,7 +110,9 @@ def _mark_as_inputs(paths: Iterable[Path]) -> None:
 
 
 def _can_travel(task: Task) -> bool:
-    """A worker has neither this process's standard input nor its open files."""
+    """A worker has none of this process's functions, environments, standard input or open files."""
+    if any(map(callable, task.options.values())) or hasattr(task.target.source, "step"):
+        return False
     paths = [path for _, path in Choices(task.options).files()]
     return not any(map(_is_stream, [Path(task.target.name), *paths]))
 

@@ -1,6 +1,8 @@
 """Where a model comes from: an environment, or anything that `formats` reads."""
 
+import re
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 from mdpsym import formats
@@ -14,6 +16,7 @@ if TYPE_CHECKING:
 
 # Each value costs a roll-out of its own, so a log with values is shorter than one for a model.
 DEFAULT_VALUED_STEPS = 20_000
+_ENVIRONMENT_ID = re.compile(r"[\w/-]{1,200}-v\d+")
 _FOR_ENVIRONMENTS = {"env_args": "--env-arg", "rollout": "--rollout", "state": "state="}
 
 
@@ -42,6 +45,8 @@ def read_model(source: Source, options: Options, choose: "Chooser | None" = None
 
         with opened(source, options) as environment:
             return environment.model(choose)
+    if isinstance(source, str) and _ENVIRONMENT_ID.fullmatch(source) and not Path(source).exists():
+        raise InputError(f"{source}: there is no such file. If it is an environment, write gym:{source}.")
     if not isinstance(source, Model):
         return formats.read_model(source, options)
     if (bins := options.get("bins")) is None:

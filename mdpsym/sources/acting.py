@@ -27,14 +27,14 @@ def uniform_actor(simulator: Simulator, rng: np.random.Generator) -> Actor:
         space = deepcopy(space)
         space.seed(int(rng.integers(2**31)))
         return lambda _: space.sample()
-    draws = _draws(rng)
-    return lambda _: actions[int(next(draws) * len(actions))]
+    drawn = _draws(lambda size: rng.integers(actions.start, actions.stop, size))
+    return lambda _: next(drawn)
 
 
 def epsilon_mixed(act: Actor, simulator: Simulator, epsilon: float, rng: np.random.Generator) -> Actor:
     if not epsilon:
         return act
-    explore, draws = uniform_actor(simulator, rng), _draws(rng)
+    explore, draws = uniform_actor(simulator, rng), _draws(rng.random)
     return lambda observation: explore(observation) if next(draws) < epsilon else act(observation)
 
 
@@ -50,7 +50,7 @@ def table_actor(
     table = np.zeros((len(model.states), len(model.actions)))
     table[model.pair_state, model.pair_action] = policy
     rows = {keys[state]: row for state, row in enumerate(table.tolist()) if any(row)}
-    actions, draws, explore = discrete_actions(simulator), _draws(rng), uniform_actor(simulator, rng)
+    actions, draws, explore = discrete_actions(simulator), _draws(rng.random), uniform_actor(simulator, rng)
 
     def act(observation: Any) -> Any:
         chances = rows.get(key(observation))
@@ -64,7 +64,7 @@ def policy_actor(agent: Agent, simulator: Simulator, rng: np.random.Generator) -
     space = simulator.space("action_space")
     if (actions := numbers_of(space)) is None:
         return lambda observation: _shaped(agent.answer(observation), space)
-    names, draws = names_of(actions), _draws(rng)
+    names, draws = names_of(actions), _draws(rng.random)
 
     def act(observation: Any) -> Any:
         output = agent.answer(observation)
@@ -78,7 +78,7 @@ def policy_actor(agent: Agent, simulator: Simulator, rng: np.random.Generator) -
 def value_actor(agent: Agent, simulator: Simulator, options: Options, rng: np.random.Generator) -> Actor:
     """Acts on the action values that the agent gives: greedily, or by their softmax."""
     actions = discrete_actions(simulator)
-    names, draws = names_of(actions), _draws(rng)
+    names, draws = names_of(actions), _draws(rng.random)
 
     def act(observation: Any) -> Any:
         q = values_in(agent.answer(observation), names)
@@ -100,10 +100,10 @@ def discrete_actions(simulator: Simulator) -> range:
     return actions
 
 
-def _draws(rng: np.random.Generator) -> Iterator[float]:
-    """Uniform numbers. Drawing one at a time would cost a tenth of a simple environment's step."""
+def _draws(draw: Callable[[int], Any]) -> Iterator[Any]:
+    """Random numbers, drawn in bulk. One at a time would cost a tenth of a simple environment's step."""
     while True:
-        yield from rng.random(1000).tolist()
+        yield from draw(1000).tolist()
 
 
 def _drawn(weights: list[float], draws: Iterator[float]) -> int:

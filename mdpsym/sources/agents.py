@@ -23,12 +23,13 @@ class Agent:
     `categories` is the number of observations, if they are the whole numbers from 0.
     """
 
-    def __init__(self, policy: Any, categories: int | None) -> None:
+    def __init__(self, policy: Any, categories: int, gives_values: bool) -> None:
         if getattr(policy, "__name__", None) == "predict":
             policy = getattr(policy, "__self__", policy)
         self._policy, self._categories = policy, categories
         self._torch: Any = sys.modules.get("torch")
-        self._predicts = hasattr(policy, "predict")
+        # The `predict` of a Q-network names an action. Calling the network gives the values.
+        self._predicts = hasattr(policy, "predict") and not (gives_values and self._is_torch_module(policy))
         self._is_module = not self._predicts and self._is_torch_module(policy)
         self._encode: Callable[[Any], Any] | None = None
 

@@ -3,7 +3,6 @@
 from collections.abc import Hashable
 from copy import deepcopy
 from dataclasses import dataclass
-from itertools import takewhile
 from typing import Any
 
 from mdpsym.sources.acting import uniform_actor
@@ -29,14 +28,19 @@ class _Saved:
 
 
 class AnyWorld:
-    """Any simulator. Each step is taken again with fresh random numbers, and must end the same way."""
+    """Any simulator. Each step is taken again with fresh random numbers, and must end the same way.
 
-    def __init__(self, simulator: Simulator, layout: OneLayout, states: States, observation: Any) -> None:
+    Looking at the generators costs several steps, so only a `wary` world asks which steps draw from them.
+    """
+
+    def __init__(self, simulator: Simulator, layout: OneLayout, states: States, wary: bool) -> None:
         self._simulator, self._layout, self._states = simulator, layout, states
-        self._observation, self.key = observation, states.key(observation)
+        self._observation = layout.reset()
+        self.key = states.key(self._observation)
         self._from: _Saved | None = None
         self._action, self._bytes = 0, 0
         self._restorable = self._snapshots_restore()
+        self.randomness, self.wary = Snapshot(simulator).randomness, wary or not self._restorable
 
     def save(self) -> _Saved:
         saved = _Saved(self._from, self._action)
@@ -50,9 +54,9 @@ class AnyWorld:
             self._from.snapshot = None
         self._from, self._action = saved, action
         randomness = self._go_to(saved).randomness
-        before = randomness.state()
+        before = randomness.state() if self.wary else None
         outcome = self._outcome(action)
-        for _ in range(1 if randomness.state() == before else _REPEATS):
+        for _ in range(_REPEATS if self.wary and randomness.state() != before else 1):
             self._go_to(saved)
             if self._outcome(action) != outcome:
                 raise NotExact(f"action {action} had two different outcomes in one state")
@@ -92,11 +96,13 @@ class AnyWorld:
         if snapshot.data is None:
             return False
         act = uniform_actor(self._simulator, stream(0, "snapshot"))
-        actions, walks = [act(None) for _ in range(50)], []
-        for _ in range(2):
-            outcomes = map(self._outcome, actions)
-            walks.append(list(takewhile(lambda outcome: not outcome[2], outcomes)))
-            snapshot.restore()
-        restored = walks[0] == walks[1] and self._states.key(None) == start
+        actions: list[int] = []
+        outcomes = []
+        # A walk that stops where it began would need no undoing.
+        while self.key is not None and len(actions) < (100 if self.key == start else 50):
+            actions.append(act(None))
+            outcomes.append(self._outcome(actions[-1]))
+        snapshot.restore()
+        restored = self._states.key(None) == start and list(map(self._outcome, actions)) == outcomes
         self._observation, self.key = self._layout.reset(), start
         return restored

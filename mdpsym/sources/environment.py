@@ -126,11 +126,11 @@ class Environment:
                 states = States(simulator.core, self.options.get("state"))
             sampler = Sampler(simulator, episodes, steps, self.options, choose, states)
             model = sampler.model(self.label)
+            sampler.notes += require_evidence(model, simulator, self.options, steps)
         if numbers_of(simulator.space("action_space")) is None:
             _refuse(self.options, ("action_values", "behavior"), "needs actions from a Discrete space")
             if self.options.get("policy") is None:
                 message += " With no policy given, actions were drawn from the action space."
-        require_evidence(model, simulator, self.options, steps)
         if model.grid is None and simulator.has_table() and not simulator.alters_observations():
             model = replace(model, grid=table.grid_of(simulator.core, model.states))
         return self._finished(model, "sampled", [Note("route-sampled", message), *sampler.notes])

@@ -1,30 +1,43 @@
 """Refusing a roll-out that cannot answer the question asked of it."""
 
+from typing import Any
+
 import numpy as np
 
-from mdpsym.errors import InputError
+from mdpsym.errors import InputError, Note
+from mdpsym.formats.logs.doubts import NO_END
 from mdpsym.model import Model
-from mdpsym.options import Options
+from mdpsym.options import Options, used
+from mdpsym.sources.acting import uniform_actor
+from mdpsym.sources.randomness import stream
+from mdpsym.sources.rollout import Seeded, roll_out
 from mdpsym.sources.simulator import Simulator, as_mapping
 
+# Where the policy never ends an episode, this many random steps look for an end.
+_WALK_STEPS = 5000
 
-def require_evidence(model: Model, simulator: Simulator, options: Options, steps: int) -> None:
-    """Refuse a sampled model that lacks the environment's end, or steps that the target policy needs."""
+
+def require_evidence(model: Model, simulator: Simulator, options: Options, steps: int) -> list[Note]:
+    """Refuse a sampled model that lacks a known end or steps that the target needs. Note an unknown end."""
     if options.get("behavior") is not None:
         _require_coverage(model, options)
-    # Such a model would look like that of a task with no end, and could pass.
-    if not model.endings.nnz and options.get("terminal") is None and _has_ends(simulator):
+    if model.endings.nnz or options.get("terminal") is not None:
+        return []
+    # Such a model looks like that of a task with no end, and could pass.
+    if simulator.is_minigrid() or (simulator.has_table() and _table_has_ends(simulator.core.P)):
         raise InputError(
             f"no episode ended in {steps:,} steps, though the environment has an end. Add exploration with "
             "--epsilon, or raise --rollout. If it is meant to go on for ever, give --terminal none."
         )
+    if not used(options).keys() & {"policy", "q_table", "behavior"}:
+        return []
+    seed = options.get("seed") or 0
+    walk = roll_out(Seeded(simulator, seed), uniform_actor(simulator, stream(seed, "ends")), _WALK_STEPS)
+    return [NO_END] if walk.done is not None and walk.done.any() else []
 
 
-def _has_ends(simulator: Simulator) -> bool:
-    """Whether the environment is known to have steps that end an episode."""
-    if not simulator.has_table():
-        return simulator.is_minigrid()
-    rows = (as_mapping(actions).values() for actions in as_mapping(simulator.core.P).values())
+def _table_has_ends(table: Any) -> bool:
+    rows = (as_mapping(actions).values() for actions in as_mapping(table).values())
     return any(outcome[3] for row in rows for outcomes in row for outcome in outcomes)
 
 

@@ -47,12 +47,16 @@ def explored_model(simulator: Simulator, layout: OneLayout, states: States, sour
     if (actions := numbers_of(simulator.space("action_space"))) is None:
         raise NotExact("its actions are not a Discrete space")
     walk, time_limit = _walk(layout, simulator, states, seed)
-    observation = layout.reset()
     if isinstance(states, GridStates) and GridWorld.suits(simulator):
+        layout.reset()
         successor, reward = _explore(GridWorld(simulator, states), states, actions)
     else:
         with simulator.without_time_limit():
-            successor, reward = _explore(AnyWorld(simulator, layout, states, observation), states, actions)
+            world = AnyWorld(simulator, layout, states, wary=False)
+            before = world.randomness.state()
+            successor, reward = _explore(world, states, actions)
+            if not world.wary and world.randomness.state() != before:
+                successor, reward = _explore(AnyWorld(simulator, layout, states, wary=True), states, actions)
     _require_agreement(walk, states, actions, successor, reward)
 
     names, position = states.names()
@@ -70,6 +74,8 @@ def explored_model(simulator: Simulator, layout: OneLayout, states: States, sour
 def _explore(world: World, states: States, actions: range) -> tuple[Ints, Floats]:
     """The next state and the reward, [state][action], by breadth-first search."""
     successors, rewards, waiting = array("q"), array("d"), deque[Any]()
+    states.numbers.clear()
+    states.observations.clear()
 
     def number() -> int:
         if world.key not in states.numbers:

@@ -39,6 +39,8 @@ def chances_in(output: Any, actions: Names) -> Floats:
     """[action], from one action, from probabilities, or from their logarithms."""
     if np.size(output) == 1 and not (len(actions) == 1 and np.asarray(output).item() == 1):
         action = np.asarray(output).item()
+        if action is None or (isinstance(action, float) and not action.is_integer()):
+            raise _wrong_answer(action, actions)
         with about("the policy's answer"):
             taken = position(int(action) if isinstance(action, bool) else action, actions, "action")
         return np.where(np.arange(len(actions)) == taken, 1.0, 0.0)
@@ -57,11 +59,15 @@ def values_in(output: Any, actions: Names) -> Floats:
     """[action], from one number for each action."""
     row = np.ravel(output)
     if row.dtype.kind not in "biuf" or len(row) != len(actions) or np.isnan(row).any():
-        raise InputError(
-            f"the policy returned {quoted(row.tolist())}, but there are {len(actions):,} actions. "
-            "Return one action, or one number for each."
-        )
+        raise _wrong_answer(row.tolist(), actions)
     return row.astype(float)
+
+
+def _wrong_answer(output: Any, actions: Names) -> InputError:
+    return InputError(
+        f"the policy returned {quoted(output)}, but there are {len(actions):,} actions. "
+        "Return one action, or one number for each."
+    )
 
 
 def tabulate(policy: Any, model: Model, options: Options) -> Floats:
@@ -110,7 +116,7 @@ def _answers(
         )
     working("Asking the policy about each state")
     observations, count = _observations(model), len(model.states)
-    agent = Agent(policy, count)
+    agent = Agent(policy, count, gives_values=read is values_in)
     table, failures = np.zeros((count, len(model.actions))), dict[int, Exception]()
     with agent.evaluating(), Randomness().seeded(stream(seed, "policy")):
         outputs = agent.answers(observations)

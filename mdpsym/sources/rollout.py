@@ -62,27 +62,34 @@ def roll_out(
 
     A `time_limit`, which may be "none", replaces the environment's own truncation.
     """
+    # Each observation is kept once. An episode has one more of them than it has steps.
+    observations: list[Any] = []
     chunks: list[list[Any]] = []
-    episode, age, over = -1, 0, True
+    age = 0
     for taken in range(0, steps, _CHUNK):
         working(f"Rolling out step {taken:,} of {steps:,}")
-        rows: list[tuple[Any, ...]] = []
+        seen, rows = [], []
         for _ in range(min(_CHUNK, steps - taken)):
-            if over:
+            if not age:
                 observation = environment.reset()
-                seen, episode, age = record(observation), episode + 1, 0
-            if not rows and not chunks:
-                require_memory(4.0 * steps * (np.asarray(seen).nbytes + 20), f"A log of {steps:,} steps")
+                seen.append(record(observation))
             action = act(observation)
             logged_action = as_array(action)
             observation, reward, done, truncated = environment.step(action)
             truncated = not done and (truncated if time_limit is None else age + 1 == time_limit)
-            before, seen = seen, record(observation)
-            rows.append((before, seen, logged_action, reward, done, truncated, episode, age))
-            age, over = age + 1, done or truncated
+            seen.append(record(observation))
+            rows.append((logged_action, reward, done, truncated, age))
+            age = 0 if done or truncated else age + 1
+        observations.append(_stacked(np.array, seen))
         chunks.append([_stacked(np.array, column) for column in zip(*rows, strict=True)])
-    columns = (_stacked(np.concatenate, column) for column in zip(*chunks, strict=True))
-    log = Log(**dict(zip(COLUMNS, columns, strict=True)))
+        if not taken:
+            require_memory(4.0 * steps * (observations[0][0].nbytes + 20), f"A log of {steps:,} steps")
+    actions, rewards, ends, cuts, ages = (
+        _stacked(np.concatenate, parts) for parts in zip(*chunks, strict=True)
+    )
+    episode, stacked = np.cumsum(ages == 0) - 1, _stacked(np.concatenate, observations)
+    at = np.arange(steps) + episode
+    log = Log(stacked[at], stacked[at + 1], actions, rewards, ends, cuts, episode, ages)
     assert log.reward is not None
     for row in np.flatnonzero(~np.isfinite(log.reward))[:1]:
         raise InputError(

@@ -1,7 +1,9 @@
 """The sampled route: roll the policy out, and estimate the model from the log."""
 
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
@@ -11,7 +13,8 @@ from mdpsym import formats
 from mdpsym.arrays import Floats
 from mdpsym.errors import InputError, Note
 from mdpsym.formats.logs import model_of_log
-from mdpsym.formats.logs.observations import require_few_axes
+from mdpsym.formats.logs.doubts import UNSETTLED, settles_optimum
+from mdpsym.formats.logs.observations import MOST_AXES, require_few_axes
 from mdpsym.model import Model
 from mdpsym.model.log import Log
 from mdpsym.options import Options
@@ -66,18 +69,45 @@ class Sampler:
             with self._acting() as act:
                 log = self.states.named(self._roll_out(act, self.states.number))
             return self.states.described(self._estimated(log, source, self.options))
-        if getattr(self._space, "shape", None) and not is_discrete(self._space):
-            require_few_axes(int(np.prod(self._space.shape)))
-        log, numbers = self.log(), numbers_of(self._space)
+        self._require_few_axes()
+        if (
+            (numbers := numbers_of(self._space)) is None
+            and self._space is not None
+            and is_discrete(self._space)
+        ):
+            return self._model_with_own_observations(source)
+        log = self.log()
         if numbers is not None and np.isin([log.obs, log.next_obs], numbers).all():
             obs, next_obs = log.obs - numbers.start, log.next_obs - numbers.start
             log = replace(log, obs=obs, next_obs=next_obs, states=names_of(numbers))
             model = self._estimated(log, source, self.options)
             return replace(model, observations=np.array([int(name) for name in model.states]))
-        model = self._estimated(log, source, self.options)
-        if isinstance(getattr(self._space, "spaces", None), tuple) and is_discrete(self._space):
-            return replace(model, raw_observations=list(map(tuple, model.observations.tolist())))
-        return model
+        return self._estimated(log, source, self.options)
+
+    def _require_few_axes(self) -> None:
+        """Refuse images and long rows of fractions before any step. One-hot rows need no bins."""
+        shape = getattr(self._space, "shape", None) or ()
+        if math.prod(shape) > MOST_AXES and (
+            len(shape) > 1 or np.mod(self.simulator.reset(self._seed), 1).any()
+        ):
+            require_few_axes(math.prod(shape))
+
+    def _model_with_own_observations(self, source: str) -> Model:
+        """The log holds arrays, but a policy must be given the dicts, tuples or text that it expects."""
+        own: dict[Hashable, Any] = {}
+
+        def record(observation: Any) -> Any:
+            row = as_array(observation)
+            if (key := tuple(row.ravel().tolist())) not in own:
+                own[key] = deepcopy(observation)
+            return row
+
+        with self._acting() as act:
+            model = self._estimated(self._roll_out(act, record), source, self.options)
+        if model.binning is not None:
+            return model
+        rows = model.states if model.observations is None else model.observations
+        return replace(model, raw_observations=[own[tuple(np.ravel(row).tolist())] for row in rows])
 
     def _roll_out(self, act: Actor, record: Callable[[Any], Any]) -> Log:
         with self._own_limit_lifted():
@@ -110,7 +140,7 @@ class Sampler:
             options = {"policy": behavior}
         policy, q_table = options.get("policy"), options.get("q_table")
         given, keyword = policy if q_table is None else q_table, policy if isinstance(policy, str) else None
-        agent = Agent(given, len(numbers_of(self._space) or ()))
+        agent = Agent(given, len(numbers_of(self._space) or ()), gives_values=q_table is not None)
         if given is None or keyword == "uniform":
             act = acting.uniform_actor(simulator, rng)
         elif is_agent(policy):
@@ -138,6 +168,8 @@ class Sampler:
                 "In Python, give a function of the observation as the policy."
             )
         model = blank_model(self.simulator, numbers, acting.discrete_actions(self.simulator))
+        if (terminal := self.options.get("terminal")) is not None:
+            model = replace(model, terminal=formats.read_terminal(terminal, model))
         return acting.table_actor(model, read(model), numbers, as_key, self.simulator, self._rng)
 
     def _estimated_optimal_actor(self) -> Actor:
@@ -162,4 +194,6 @@ class Sampler:
             "which may miss a rare reward. It acts uniformly in states that those steps did not reach."
         )
         self.notes.append(Note("estimated-optimal", message))
+        if not settles_optimum(model, self._chosen):
+            self.notes.append(UNSETTLED)
         return act

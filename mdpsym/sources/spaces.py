@@ -25,10 +25,10 @@ def names_of(numbers: range) -> Names:
 
 
 def is_discrete(space: Any) -> bool:
-    """Whether its members are whole numbers, or short rows of them. An image is not."""
+    """Whether its members are text, whole numbers, or rows of them. An image is not."""
     if (parts := getattr(space, "spaces", None)) is not None:
         return all(map(is_discrete, parts.values() if isinstance(parts, Mapping) else parts))
-    return np.dtype(space.dtype).kind in "iub" and len(space.shape) <= 1
+    return np.dtype(space.dtype).kind in "iubU" and len(space.shape or ()) <= 1
 
 
 def as_array(observation: Any) -> Any:
@@ -54,6 +54,8 @@ def as_array(observation: Any) -> Any:
 
 def as_key(value: Any) -> Hashable:
     """A frozen copy, which equals another exactly when their contents are equal."""
+    if type(value) is int:
+        return value
     if isinstance(value, np.generic):
         return as_key(value.item())
     if isinstance(value, np.ndarray):

@@ -161,3 +161,12 @@ def test_the_manuals_example_runs():
     page = (Path(__file__).parents[2] / "docs/logs.md").read_text("utf-8")
     exec(page.split("```python\n")[1].split("```")[0], scope := {})
     assert scope["report"].settings.bins == 16
+
+
+@pytest.mark.parametrize("steps", [30, 100, 1000])
+def test_a_short_log_of_a_slow_corridor_never_passes(steps):
+    """Forty states, each left with chance 0.03, can rise. A short log sees only the first few."""
+    for seed in range(10):
+        places = np.cumsum([0, 0, 1, *(np.random.default_rng(seed).random(steps) < 0.03)])
+        report = mdpsym.analyze({"obs": places[:-1] % 40, "next_obs": places[1:] % 40}, terminal="none")
+        assert report.alignment.verdict != "aligned"

@@ -132,6 +132,7 @@ def test_a_stable_baselines_agent_has_the_chances_that_it_draws_by(algorithm, to
     agent = agent("MlpPolicy", gymnasium.make("FrozenLake-v1"), seed=0)
     if algorithm == "DQN":
         agent.exploration_rate = 0.4
+        assert table_of(q_table=agent.q_net)[0].argmax() == agent.predict(0, deterministic=True)[0]
     else:
         agent.policy.action_net.bias.data += torch.arange(4) / 2
     mode = agent.policy.training

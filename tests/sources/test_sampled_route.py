@@ -147,3 +147,77 @@ def test_images_point_to_the_monitor_before_any_step():
 def test_bins_take_no_table(policy, words):
     with pytest.raises(mdpsym.InputError, match=words):
         mdpsym.analyze("gym:CartPole-v1", policy=policy)
+
+
+def test_an_end_that_only_random_steps_find_withdraws_a_pass():
+    options = {"policy": lambda place: int(place < 1), "rollout": 1000}
+    report = mdpsym.analyze(Walk(), **options)
+    assert (report.alignment.verdict, report.notes[0].code) == ("undecided", "never-ends")
+    assert mdpsym.analyze(Walk(), terminal="none", **options).alignment.verdict == "aligned"
+
+
+class Jackpot(Walk):
+    """Giving up at the start pays 1. The far end, which random steps miss, pays more."""
+
+    def step(self, action):
+        at_start = self.place == 0
+        self.place = self.place + 1 if action else 0
+        won, gave_up = self.place == self.length, at_start and not action
+        return self.place, 100.0 * won + gave_up, won or gave_up, False, {}
+
+
+def test_an_optimal_policy_that_the_steps_do_not_settle_does_not_pass():
+    options = {"policy": "optimal", "ties": "first"}
+    assert mdpsym.analyze(Jackpot(20), state=lambda env: env.place, **options).alignment.verdict == "can-rise"
+    for source, more in [(Jackpot(20), {"rollout": 3000}), (mdpsym.collect(Jackpot(20), steps=3000), {})]:
+        report = mdpsym.analyze(source, **options, **more)
+        assert (report.alignment.verdict, report.notes[0].code) == ("undecided", "policy-decides")
+    assert mdpsym.analyze(Jackpot(3), rollout=3000, **options).alignment.verdict == "aligned"
+
+
+@pytest.mark.parametrize(
+    ("space", "seen"),
+    [
+        (gymnasium.spaces.Dict(place=gymnasium.spaces.Discrete(6)), lambda place: {"place": place}),
+        (gymnasium.spaces.Text(6), lambda place: "x" * (place + 1)),
+        (gymnasium.spaces.Box(0, 1, (16,)), lambda place: np.eye(16, dtype=np.float32)[place]),
+    ],
+)
+def test_a_policy_gets_the_observations_of_a_loaded_environment(space, seen):
+    model = mdpsym.load(wrappers.TransformObservation(Walk(), seen, space), rollout=2000)
+    policy = lambda given: [0.2, 0.8] if np.array_equal(given, seen(0)) else [0.4, 0.6]  # noqa: E731
+    P = np.vstack([walk_chain(5, 0.8)[:1], walk_chain(5, 0.6)[1:]])
+    assert mdpsym.analyze(model, policy=policy).alignment.margin == approx(margin_of(P))
+
+
+def test_a_terminal_state_needs_no_action():
+    report = mdpsym.analyze(Walk(), policy=dict.fromkeys(range(5), 1), terminal=[5], rollout=100)
+    assert report.alignment.margin == approx(margin_of(walk_chain(5, 1)))
+
+
+@pytest.mark.parametrize("suffix", [".json", ".npz"])
+@pytest.mark.parametrize("name", ["gym:FrozenLake-v1", "gym:MountainCar-v0"])
+def test_a_saved_sample_keeps_its_interval(name, suffix, tmp_path):
+    direct = mdpsym.analyze(mdpsym.convert(name, path := tmp_path / f"model{suffix}", rollout=2000))
+    saved = mdpsym.analyze(path)
+    assert saved.alignment.verdict == direct.alignment.verdict
+    assert saved.alignment.margin_interval == approx(direct.alignment.margin_interval)
+    assert "log-evidence" in [note.code for note in saved.notes]
+
+
+def test_saved_steps_must_match_the_transitions(tmp_path):
+    mdpsym.convert(Walk(5, 0.2), tmp_path / "model.npz", rollout=500)
+    arrays = dict(np.load(tmp_path / "model.npz"))
+    for steps in (arrays["logged_steps"][:300], arrays["logged_steps"] + 9, arrays["logged_steps"][:, :2]):
+        np.savez(tmp_path / "edited.npz", **arrays | {"logged_steps": steps})
+        with pytest.raises(mdpsym.InputError, match=r"logged_steps.*Convert the log again"):
+            mdpsym.load(tmp_path / "edited.npz")
+
+
+def test_an_id_without_its_prefix_is_recognised():
+    with pytest.raises(mdpsym.InputError, match="write gym:CartPole-v1"):
+        mdpsym.load("CartPole-v1")
+
+
+def test_a_function_stays_out_of_worker_processes():
+    assert mdpsym.check("gym:FrozenLake-v1", policy=lambda _: [0.25] * 4, jobs=2, config=False)

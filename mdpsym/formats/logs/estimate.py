@@ -11,14 +11,13 @@ from mdpsym.formats.logs.episodes import Episodes, episodes_of
 from mdpsym.formats.raw import Listed, RawModel
 from mdpsym.formats.validation.build import build_model
 from mdpsym.formats.validation.listed import select
+from mdpsym.formats.validation.logged_steps import THIN, with_experience
 from mdpsym.linalg.graph import Graph
 from mdpsym.model import Model
 from mdpsym.model.log import Log
 from mdpsym.model.names import Names
 from mdpsym.options import Options
 
-# With fewer visits than this, a frequency's standard error can exceed 0.15.
-_THIN = 10
 _IN_DOUBT = "episodes stop at different lengths, and no column says whether they end or are cut"
 
 
@@ -40,14 +39,13 @@ def estimated_model(
         begins = np.diff(np.cumsum(episodes.begins)[keep], prepend=0) > 0
         episode = np.cumsum(begins, dtype=np.int64) - 1
         start = np.bincount(steps.state[begins], minlength=len(states)) / np.count_nonzero(begins)
-    notes.append(_evidence(steps, states, episode))
     raw = RawModel(
         steps, states, log.actions, start=start, gamma=log.gamma, logged=True, episode=episode, notes=notes
     )
     model = build_model(raw, source, options)
     assert model.experience is not None
     experience = replace(model.experience, time_limit=episodes.time_limit)
-    return replace(model, experience=experience, time_limit=episodes.time_limit), kept
+    return with_experience(replace(model, time_limit=episodes.time_limit), experience), kept
 
 
 def _targets(log: Log, done: Mask, terminal: Mask | None) -> Ints:
@@ -79,7 +77,7 @@ def _finished(steps: Listed, count: int, time_limit: int | None) -> Mask:
     rounds = np.bincount(member[source], times * inside, classes)
     entries = np.bincount(member[target], times * ~inside, classes)
     # Lingering somewhere for less than one episode in all, and then being cut, does not show a trap.
-    brief = rounds < min(time_limit or _THIN, len(moves) / 100)
+    brief = rounds < min(time_limit or THIN, len(moves) / 100)
     glimpsed = brief & (entries > 0 if time_limit else entries == 1)
     known = ((rounds > 0) & ~glimpsed)[member] | (np.bincount(steps.state[steps.done], minlength=count) > 0)
     return np.asarray(steps.done | (moves & graph.reaching(known)[steps.next]))
@@ -133,17 +131,3 @@ def _notes(log: Log, episodes: Episodes, keep: Mask, named: bool, binned: bool) 
         remedy = "Their episodes were cut there." if log.done is not None and log.done.any() else remedy
         notes.append(Note("log-dropped-steps", f"Dropped {dropped}, {example}. {remedy}"))
     return notes
-
-
-def _evidence(steps: Listed, states: Names, episode: Ints | None) -> Note:
-    visits = np.bincount(steps.state)
-    left = np.flatnonzero(visits)
-    rarest = int(left[np.argmin(visits[left])])
-    episodes = "" if episode is None else f" in {counted(episode[-1] + 1, 'episode')}"
-    thin = np.count_nonzero(visits[left] < _THIN)
-    return Note(
-        "log-evidence",
-        f"Estimated from {len(steps.state):,} logged steps{episodes}. "
-        + f"{thin:,} of {len(left):,} states were left fewer than {_THIN} times. " * bool(thin)
-        + f"The rarest state, {states[rarest]}, was left {counted(visits[rarest], 'time')}.",
-    )

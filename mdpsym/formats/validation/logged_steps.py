@@ -7,9 +7,11 @@ import numpy as np
 import scipy.sparse as sp
 
 from mdpsym.arrays import Ints
-from mdpsym.errors import InputError
+from mdpsym.errors import InputError, Note, counted
 from mdpsym.model.mdp import Experience, Model
 
+# With fewer visits than this, a frequency's standard error can exceed 0.15.
+THIN = 10
 _REMEDY = "Convert the log again, or delete this key to take the model as exact."
 
 
@@ -33,4 +35,17 @@ def with_steps(model: Model, rows: Any, time_limit: int | None) -> Model:
     if departure > 1e-6 or (model.pair_state[pair] != state).any():
         raise InputError(f"the transitions are not the frequencies of these steps. {_REMEDY}")
     episodes = None if episode[0] < 0 else np.cumsum(np.diff(episode, prepend=episode[0]) != 0)
-    return replace(model, experience=Experience(state, after, pair, done > 0, episodes, time_limit))
+    return with_experience(model, Experience(state, after, pair, done > 0, episodes, time_limit))
+
+
+def with_experience(model: Model, steps: Experience) -> Model:
+    """The model with its steps, and a note on how much evidence they are."""
+    visits = np.bincount(steps.state)
+    left = np.flatnonzero(visits)
+    rarest = int(left[np.argmin(visits[left])])
+    episodes = "" if steps.episode is None else f" in {counted(steps.episode[-1] + 1, 'episode')}"
+    message = f"Estimated from {len(steps.state):,} logged steps{episodes}. "
+    if thin := np.count_nonzero(visits[left] < THIN):
+        message += f"{thin:,} of {len(left):,} states were left fewer than {THIN} times. "
+    message += f"The rarest state, {model.states[rarest]}, was left {counted(visits[rarest], 'time')}."
+    return replace(model, experience=steps, notes=(*model.notes, Note("log-evidence", message)))
