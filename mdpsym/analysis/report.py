@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from mdpsym.analysis.analysis import Analysis
 from mdpsym.analysis.matrices import explicit_matrices
 from mdpsym.analysis.plot_data import plot_data_of, top_states
+from mdpsym.arrays import Floats
 from mdpsym.chain.weighted import WeightedChain
 from mdpsym.errors import MdpsymError, Note, explain
 from mdpsym.progress import working
@@ -106,6 +108,10 @@ class Figures:
             self._note("rare-witness", log10_mu)
         return witness
 
+    @cached_property
+    def _values(self) -> Floats | None:
+        return self._attempt("the true values", self.analysis.values)
+
     def _note(self, code: str, *details: object) -> None:
         self.notes.append(Note(code, _NOTES[code].format(*details)))
 
@@ -142,6 +148,8 @@ class Figures:
             return alignment
         if peak := self._attempt("the peak rise", lambda: self.analysis.peak):
             alignment = replace(alignment, peak_rise=peak.rise, peak_time=peak.time)
+        if self._values is None:
+            return alignment
         from_zero = self._attempt("the rise from zero", self.analysis.rise_from_zero)
         return replace(alignment, rise_from_zero=from_zero)
 
@@ -187,8 +195,7 @@ class Figures:
         return tuple(sorted((own, *(others or ())), key=lambda one: one.bins))
 
     def _vectors(self, chain: WeightedChain | None, witness: Candidate | None) -> Vectors:
-        names = self.analysis.builder.target.names
-        value = self._attempt("the true values", self.analysis.values)
+        names, value = self.analysis.builder.target.names, self._values
         if value is not None and len(endless := np.flatnonzero(np.isnan(value))):
             self._note("no-value", names.listing(endless))
         if len(names) > MOST_STATES_IN_JSON:

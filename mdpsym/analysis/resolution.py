@@ -15,10 +15,11 @@ def other_resolutions(system: TDSystem) -> Iterator[Resolution]:
     problem, settings = system.problem, system.problem.settings
     if problem.with_bins is None or settings.bins is None:
         return
-    for bins in filter(None, (settings.bins // 2, 2 * settings.bins)):
+    # A single bin is always aligned, and says nothing.
+    for bins in (count for count in (settings.bins // 2, 2 * settings.bins) if count > 1):
         with suppress(InputError), part_of(f"{bins} bins"):
             other = TDSystem(problem.with_bins(bins).with_method_of(problem), system.choice)
-            found = with_interval(other, other.by_margin(prove=False))
+            found = with_interval(other, other.by_margin(prove=False), both_ends=False)
             yield Resolution(bins, found.verdict, found.alignment.margin)
 
 

@@ -43,6 +43,6 @@ def true_values(process: Process, gamma: float, restart: Floats | None = None) -
             discount_at_restart = discounted_sum(P, end, gamma, gamma * end)
             found += discount_at_restart * (restart @ found) / (1 - restart @ discount_at_restart)
         if not np.isfinite(found).all() or np.isinf(values).any():
-            raise ConvergenceError("the true values overflow. Scale the rewards down")
+            raise ConvergenceError("the true values overflow. Scale the model's rewards down.")
         values[process.live[nodes]] = found
     return values

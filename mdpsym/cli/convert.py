@@ -26,9 +26,5 @@ def convert(
     check_destinations(out)
     written = watched(lambda: mdpsym.convert(model, out, **options))
     lines = [f"Note: {note.message}" for note in written.notes]
-    if written.experience is not None:
-        lines.append(
-            "Note: the file holds the estimated model, not the steps, so its margin will have no interval."
-        )
     lines.append(f"Wrote {out}: {len(written.states):,} states, {len(written.actions):,} actions.")
     print(*map(printable, lines), sep="\n", file=sys.stderr)

@@ -14,7 +14,9 @@ _Model = Annotated[
 _OPTIONS = {
     "states": Option(int, "N", "Without MODEL: search all chains of this size."),
     "budget": Option(int, "N", "Evaluations. Default: 100 to 2,000; for a network, 10 to 40."),
-    "max_time": Option(float, "T", "table: the latest peak that counts. Default: max(1,000, states²)."),
+    "max_time": Option(
+        float, "T", "table: the latest peak that counts. Default: 100 × states, at least 1,000."
+    ),
     "save": Option(Path, "FILE", "Write the worst as a model: .json or .npz."),
     "alpha": Option(float, "X", "network: the step size."),
     "steps": Option(int, "N", "network: updates. Default: 2,000."),

@@ -1,6 +1,7 @@
 """The peak rise: the largest E(t)/E(0) that expected TD shows, over all starting errors and times.
 
-In coordinates z with E = ½‖z‖², TD is ż = −Zz, so the peak is the largest ‖exp(−Zt)‖₂² over t.
+With S = RᵀR, the coordinates z = Re have E = ½‖z‖² and ż = −Zz, for Z = RΘAR⁻¹. The solvers build Z, and
+the peak is the largest ‖exp(−Zt)‖₂² over t.
 """
 
 from collections.abc import Iterable, Iterator

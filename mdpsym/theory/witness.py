@@ -33,7 +33,7 @@ class Candidate:
 def fastest(Z: Floats, avoid: Floats | None = None) -> tuple[float, Floats]:
     """The largest Ė/E = −2eᵀMe / eᵀSe, and where it is attained, orthogonal to the columns of `avoid`.
 
-    In coordinates z with E = ½‖z‖² and ż = −Zz, that rate is −2zᵀZz / zᵀz.
+    With S = RᵀR, z = Re and Z = RΘAR⁻¹, that rate is −2zᵀZz / zᵀz.
     """
     least, z = least_eigenpair(symmetric_part(Z), avoid)
     return -2 * least, z

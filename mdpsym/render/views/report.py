@@ -19,6 +19,7 @@ _MEANING = {
     "can-rise": f"{_WHAT_E_IS} Here some errors make it rise for a while.",
     "aligned": f"{_WHAT_E_IS} Here too no error makes it rise, though the mean squared error may.",
 }
+_STAYS_UP = " A kernel that leaves some errors alone can keep it up for good."
 _EVIDENCE = {
     "witness": "shown by an error that was re-evaluated",
     "reversible": "the key matrix is symmetric",
@@ -57,7 +58,7 @@ def headline(report: "Report") -> Headline:
 def report_view(report: "Report") -> View:
     verdict, notes = report.alignment.verdict, report.notes
     if verdict in _MEANING:
-        lead = Paragraph(_MEANING[verdict], "hint")
+        lead = Paragraph(_MEANING[verdict] + _STAYS_UP * (report.alignment.margin is None), "hint")
     else:
         lead, notes = Paragraph(notes[0].message), notes[1:]
     rows = [
