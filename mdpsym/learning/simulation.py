@@ -28,7 +28,7 @@ def simulation_of(analysis: Analysis, plan: Plan, init: Source) -> Simulation:
     problem, features = analysis.problem, analysis.problem.model.features
     if "features" in plan.methods and features is None and problem.Phi is not None:
         raise InputError(
-            "--method features learns features, and a kernel has none. Give --features for --kernel."
+            "--method features learns features, and a kernel has none. Give --features in its place."
         )
     init = read_init(init, analysis.builder.target.names)
     with analysis.blas_threads():
@@ -125,7 +125,7 @@ def _remarks(experiment: Experiment, plan: Plan, curves: tuple[Curve, ...], init
     if init == "witness" and any(c.method == "expected" and not c.E_rise for c in curves):
         remarks["rise-unseen"] = (
             "Expected TD does raise E at first, but too briefly or too slightly for these points to show it. "
-            "Try another --time, or more --points."
+            "`mdpsym analyze`, with the same model options, says how large and how late the worst rise is."
         )
     if any(c.target_alignment is not None and np.isnan(c.target_alignment).any() for c in curves):
         remarks["exact-fit"] = "There is no target alignment where the features fit V or the target exactly."

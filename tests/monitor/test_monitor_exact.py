@@ -262,3 +262,17 @@ def test_it_prints_and_draws_at_every_stage():
     E, parts = figure.axes[:2]
     assert E.lines[0].get_ydata() == approx([TASK.E(0), TASK.E(9)])
     assert parts.lines[3].get_ydata()[-1] == approx(TASK.E(9) - TASK.E(0))
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_run_that_overflows_is_drawn_up_to_its_divergence(tmp_path):
+    sizes = [1, 1e10, 1e154, np.inf, np.inf]
+    monitor = recorded(mdpsym.Monitor(TASK.model), [np.full(11, size) for size in sizes])
+    figure = mdpsym.plot(monitor, tmp_path / "course.png")
+    assert [list(line.get_xdata()) for line in figure.axes[1].lines[:4]] == [[0, 1]] * 4
+    assert "E rose at 2 of 5 estimates" in " ".join(str(monitor).split())
+
+
+def test_the_sketch_shows_a_climb_after_a_long_fall():
+    estimates = [with_terminal(TASK.V + size) for size in (100, 1, 10)]
+    assert "█▁▅" in str(recorded(mdpsym.Monitor(TASK.model), estimates)).replace("▄", "▅")

@@ -91,3 +91,9 @@ def test_a_text_file_may_say_nan(tmp_path):
 def test_the_first_checkpoint_must_be_finite():
     with pytest.raises(mdpsym.InputError, match="row 0, state 3"):
         mdpsym.score(TASK.model, estimate=np.where(np.arange(11) == 3, np.nan, GROWING))
+
+
+def test_the_picture_does_not_call_checkpoints_a_table():
+    figure = mdpsym.plot(mdpsym.score(TASK.model, estimate=GROWING))
+    assert ": checkpoints under" in figure.get_suptitle()
+    assert figure.axes[3].get_title("left") == "Ė under expected TD with a table"

@@ -10,6 +10,7 @@ from mdpsym.arrays import Floats
 from mdpsym.errors import InputError
 from mdpsym.render.pictures.style import BLUE, GREY, PALETTE, VERMILION, panels, power_of_ten
 from mdpsym.render.text import times
+from mdpsym.render.views.common import learner_name
 from mdpsym.render.views.monitor import CAUSES, FIGURE_NAMES
 from mdpsym.results.monitor import Monitoring, Summary
 from mdpsym.results.score import Scores
@@ -19,7 +20,7 @@ _PANELS = {
     "E": ("E", ["E"]),
     "parts": ("The change in E so far, by its parts", ["td_part", "skew_part", "step_part", "change"]),
     "errors": ("Other errors", ["value_error", "bellman_error", "return_error", "td_error"]),
-    "rate": ("Ė under expected TD", ["E_dot"]),
+    "rate": ("Ė under expected {learner}", ["E_dot"]),
     "features": ("Errors of the features", ["best_fit_error", "lstd_error", "projected_bellman_error"]),
     "alignment": ("Target alignment", ["target_alignment"]),
     "rank": ("Effective rank of the features", ["effective_rank"]),
@@ -33,6 +34,8 @@ _LABELS = FIGURE_NAMES | {
 _DASHES = ("-", "--", "-.", ":")
 # Errors that span more than this factor get a logarithmic axis, and up to this many points get markers.
 _WIDE_RANGE, _FEW_POINTS = 100, 30
+# Matplotlib's margins and ticks would overflow round the last figures of a diverging run.
+_LARGEST_DRAWN = 1e200
 
 
 def training_figure(result: Monitoring | Scores) -> Figure:
@@ -40,7 +43,9 @@ def training_figure(result: Monitoring | Scores) -> Figure:
     shown = [panel for panel, (_, fields) in _PANELS.items() if any(map(course.has, fields))]
     if not shown:
         raise InputError("There is nothing to draw yet. Call record() first.")
-    figure, all_axes = panels(result, (len(shown) + 1) // 2, 2, (4, 2.7))
+    # Checkpoints come from the user's own learner, whichever one Ė is for.
+    learner = "checkpoints" if isinstance(result, Scores) and result.summary else None
+    figure, all_axes = panels(result, (len(shown) + 1) // 2, 2, (4, 2.7), learner)
     for axes, panel in zip(all_axes, shown, strict=False):
         course.draw(axes, panel)
     for axes in all_axes[len(shown) :]:
@@ -53,6 +58,7 @@ class _Course:
 
     def __init__(self, result: Monitoring | Scores) -> None:
         self.summary: Summary | None = result.summary
+        self.learner = learner_name(result.settings)
         self.rows: Sequence[Mapping[str, Any]]
         if isinstance(result, Monitoring):
             self.rows, self.unit = result.rows, "step"
@@ -64,17 +70,18 @@ class _Course:
         return any(row.get(field) is not None for row in self.rows)
 
     def series(self, field: str) -> Floats:
-        return np.array([row.get(field) for row in self.rows], dtype=float)
+        series = np.array([row.get(field) for row in self.rows], dtype=float)
+        return np.where(abs(series) < _LARGEST_DRAWN, series, np.nan)
 
     def draw(self, axes: Any, panel: str) -> None:
         title, fields = _PANELS[panel]
         for field, colour, dashes in zip(filter(self.has, fields), PALETTE, _DASHES, strict=False):
             series = np.nancumsum(self.series(field)) if panel == "parts" else self.series(field)
-            known = np.isfinite(series)
+            known = np.isfinite(series) & np.isfinite(self.series("E"))
             marker = "." if np.count_nonzero(known) <= _FEW_POINTS else ""
             style = {"color": colour, "linestyle": dashes, "marker": marker}
             axes.plot(self.steps[known], series[known], label=_LABELS.get(field), **style)
-        axes.set_title(title)
+        axes.set_title(title.format(learner=self.learner))
         axes.set_xlabel(self.unit)
         axes.locator_params(axis="x", integer=True)
         if panel == "E":

@@ -31,13 +31,13 @@ STYLE: dict[str, Any] = {
 
 
 def panels(
-    result: ModelDocument, rows: int, columns: int, size: tuple[float, float]
+    result: ModelDocument, rows: int, columns: int, size: tuple[float, float], learner: str | None = None
 ) -> tuple[Figure, list[Any]]:
     """A titled figure of panels, each of `size` inches."""
     width = max(columns * size[0], 5)
     figure = Figure((width, rows * size[1] + 0.5), layout="compressed")
     name = clipped(printable(result.model.name or result.model.source), 60)
-    title = f"{name}: {learner_name(result.settings)} {printable(conditions(result))}"
+    title = f"{name}: {learner or learner_name(result.settings)} {printable(conditions(result))}"
     figure.suptitle(textwrap.fill(title, int(11 * width)), fontsize=10.5, fontweight="bold")
     return figure, list(figure.subplots(rows, columns, squeeze=False).ravel())
 
@@ -58,7 +58,7 @@ def say(axes: Any, text: str) -> None:
 
 def power_of_ten(exponent: float, _position: object = None) -> str:
     """A tick label for an axis that holds log₁₀, which may lie past underflow."""
-    if -3 <= exponent <= 3:
+    if -3 <= exponent < 3:
         return f"{10**exponent:.3g}"
     whole = int(round(exponent, 6) // 1)
     return f"{10 ** (exponent - whole):.2g}e{whole}".replace("-", "−")

@@ -41,6 +41,6 @@ def _draw_margins(axes: Any, scan: Scan) -> None:
     unbounded = [point.value for point in scan.points if point.margin is None and point.verdict == "can-rise"]
     if unbounded:
         edge = axes.get_xaxis_transform()
-        axes.plot(unbounded, [0.03] * len(unbounded), "v", color=VERMILION, transform=edge, label="−∞")
+        axes.plot(unbounded, [0.03] * len(unbounded), "v", color=VERMILION, transform=edge)
         axes.set_ylim(min(-1, axes.get_ylim()[0]), 1.1)
-        axes.legend(loc="center")
+        axes.text(0.5, 0.1, "▼: no lower bound", color=VERMILION, ha="center", transform=axes.transAxes)

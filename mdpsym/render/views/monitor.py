@@ -38,7 +38,7 @@ FIGURE_NAMES = {
     "target_alignment": "target alignment",
     "effective_rank": "effective rank",
 }
-_MOST_BARS = 60
+_MOST_BARS, _WIDE_RANGE = 60, 100
 
 
 def monitor_view(result: "Monitoring") -> View:
@@ -78,8 +78,10 @@ def what_happened(
         f"{number(rise.td_part)}, the skew part (irreversibility) {number(rise.skew_part)}, and the step "
         f"part (overshoot) {number(rise.step_part)}."
     )
-    if (changes := summary.records - 1) > 1:
-        parts += f" In all, {summary.rises:,} of {changes:,} changes {'clearly ' * sampled}raised E."
+    if summary.records > 2:
+        parts += (
+            f" In all, E {'clearly ' * sampled}rose at {summary.rises:,} of {summary.records:,} estimates."
+        )
     advice = _ADVICE[rise.cause]
     if rise.cause != "step_part" and rise.td_part + rise.skew_part <= 0:
         advice += " Without the overshoot E would still have fallen, so a smaller step size helps too."
@@ -108,6 +110,9 @@ def _sketch(rows: Sequence["Row"], definite: bool) -> Sketch:
     # The highest of each stretch, so that a brief spike shows.
     bars = [max(series[first : first + stride]) for first in range(0, len(series), stride)]
     figure = "E" if definite else "the value error"
+    # A climb often follows a fall by several decades.
+    if 0 < min(bars) < max(bars) / _WIDE_RANGE:
+        figure, bars = f"{figure} on a log scale", [math.log(bar) for bar in bars]
     return Sketch(
         f"The course of {figure}, from step {rows[0].step:,} to {rows[-1].step:,}:", [sparkline(bars)]
     )
