@@ -78,9 +78,12 @@ def table(_folder):
 
 
 def climb(curve):
-    """The median over all seeds of the largest climb of E, and in how many there was one."""
-    rose = sum(seed.E_rise is not None for seed in curve.seeds)
-    return f"{times(median(seed.climb for seed in curve.seeds))} ({rose})" if rose else "none"
+    """In how many seeds E climbed, and the medians of their largest climbs and of the heights reached."""
+    rises = [seed.E_rise for seed in curve.seeds if seed.E_rise]
+    if not rises:
+        return "none"
+    height = 100 * median(rise.high for rise in rises) / curve.E[0]
+    return f"{len(rises)}: {times(median(rise.factor for rise in rises))} to {number(height, 2)}%"
 
 
 def final_value_error(curve):
@@ -90,9 +93,6 @@ def final_value_error(curve):
 def networks(optimizer):
     header("climb, TD", "climb, descent", "first value error", "last, TD", "last, descent")
     for name, policy, analysis in analyses():
-        if not mdpsym.analyze(analysis, quick=True).chain.analyzed:
-            row(name, policy, "no μ", *[""] * 4)
-            continue
         td, *descent = mdpsym.simulate(analysis, learner="network", optimizer=optimizer, runs=SEEDS).curves
         climbs = (climb(td), climb(*descent)) if descent else ("indefinite", "")
         last = final_value_error(td), final_value_error(*descent) if descent else ""

@@ -21,6 +21,7 @@ from mdpsym.learning.network.plan import (
 )
 from mdpsym.learning.plan import Plan
 from mdpsym.loading import analysis_of
+from mdpsym.loading.overrides import keyword
 from mdpsym.options import Options, Source, check_options, flag, require_number, used
 from mdpsym.results.hunt import Hunt
 from mdpsym.studies.hunt import space
@@ -108,7 +109,8 @@ def _hunted(
 def _any_chain(states: int, options: Options) -> Analysis:
     """One chain of that size, to carry the settings."""
     check_options(options)
-    if unfit := used(options).keys() - _FOR_ANY_CHAIN:
+    harmless = {"features"} if keyword(options.get("features")) == "none" else set()
+    if unfit := used(options).keys() - _FOR_ANY_CHAIN - harmless:
         raise InputError(f"{flag(min(unfit))} describes a MODEL, and --states has none. Leave it out.")
     return analysis_of(space.chain_model(np.full((states + 1, states + 1), 1 / (states + 1))), options)
 

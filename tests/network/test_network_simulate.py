@@ -190,6 +190,11 @@ def test_a_models_features_are_left_out_and_a_kept_analysis_serves():
         mdpsym.simulate(mdpsym.prepare("sample:baird"), **SMALL)
 
 
+def test_only_a_models_own_whole_numbers_are_categories():
+    own = mdpsym.simulate({**LINE, "observations": np.arange(N) // 2}, substochastic=True, **SMALL)
+    assert (own.network.inputs, simulate(observations=np.arange(N) // 2).network.inputs) == (N // 2, 1)
+
+
 def test_any_two_of_time_alpha_and_steps_settle_the_third():
     assert simulate(time=2, steps=100).curves[0].sampling.alpha == pytest.approx(0.02)
     assert simulate(time=2, steps=None, alpha=0.04).curves[0].sampling.steps == 50

@@ -49,7 +49,8 @@ def written_observations(model: Model, source: Source) -> Any:
         return np.asarray(observations_of(model))
     if keyword(source) == "one-hot":
         return one_hot(len(model.states))
-    return formats.read_observations(source, model.states)
+    # With two axes, so that whole numbers are not taken for categories.
+    return formats.read_observations(source, model.states).reshape(len(model.states), -1)
 
 
 def _state_inputs(model: Model, source: Source) -> tuple[Inputs, str]:

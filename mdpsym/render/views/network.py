@@ -110,7 +110,11 @@ def _claim(simulation: "Simulation", curve: "Curve") -> str:
 
 def _share(height: float, start: float) -> str:
     share = height / start if start else math.inf
-    return f"{times(share)} its start" if share > 1 else f"{number(100 * share, 2)}% of its start"
+    return (
+        f"{times(share)} its start"
+        if share > 1
+        else f"{number(100 * share, 2 if share < 0.9 else 3)}% of its start"
+    )
 
 
 def _figures_table(simulation: "Simulation") -> Table:
