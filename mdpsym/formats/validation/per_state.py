@@ -159,6 +159,8 @@ def to_vectors(value: Any, states: Names) -> Floats:
     """[vector][state] from one vector or one a row. Labelled tables come with a state in each row."""
     if not isinstance(value, Mapping | Labelled):
         value = states.gathered(floats(value), -2)
+        # A network's outputs are columns, so a stack of checkpoints has a last axis of length 1.
+        value = value[:, :, 0] if value.shape[1:] == (len(states), 1) else value
         value = value if value.shape == (len(states), 1) or value.ndim != 2 else value.T
     return np.ascontiguousarray(by_state(value, states).T)
 
