@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from mdpsym.render.pictures import plot as plot
     from mdpsym.results.report import Report as Report
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Imported on first use, so that `mdpsym --help` loads no NumPy.
 _HOMES = {

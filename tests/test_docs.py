@@ -15,7 +15,7 @@ def blocks(page, language):
     )
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/walkthrough.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/walkthrough.md", "docs/sweep.md"])
 def test_commands_print_what_is_shown(run, page):
     assert blocks(page, "console")
     for block in blocks(page, "console"):
