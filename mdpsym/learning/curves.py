@@ -7,14 +7,12 @@ from typing import Any
 import numpy as np
 
 from mdpsym.arrays import Floats
-from mdpsym.learning.expected import Flow
 from mdpsym.learning.experiment import Experiment
-from mdpsym.learning.features import FeatureFlow
-from mdpsym.learning.linear_td import LinearTD
+from mdpsym.learning.flows import Flow
 from mdpsym.learning.returns import returns_of
 from mdpsym.learning.rise import STANDARD_ERRORS, factor, largest_rise
+from mdpsym.learning.sampled import LinearTD, TabularTD
 from mdpsym.learning.schedule import checkpoints, elapsed, step_sizes
-from mdpsym.learning.tabular_td import TabularTD
 from mdpsym.limits import require_memory
 from mdpsym.progress import working
 from mdpsym.results.simulation import Curve, MethodName, Rise, Sampling
@@ -22,37 +20,42 @@ from mdpsym.results.simulation import Curve, MethodName, Rise, Sampling
 # An error below this share of V is rounding.
 _ROUNDING = 1e-12
 
-# The time, the error (one column a run, if sampled), and the figures that only this method has.
+# The time, the errors with one column a run, and the figures that only this method has.
 _Point = tuple[float, Floats, dict[str, float]]
 
 
 def flow_curve(
     experiment: Experiment, method: MethodName, flow: Flow, estimate: Floats, span: float, points: int
 ) -> Curve:
+    """The curve of a flow, at evenly spaced times."""
+
     def course() -> Iterator[_Point]:
-        state = flow.start
+        state, V = flow.start, experiment.V
         for time in np.linspace(0, span, points):
             state = flow.advance(state, span / (points - 1)) if time else state
             e, figures = flow.error(state), {}
-            if isinstance(flow, FeatureFlow) and np.isfinite(e).all():
-                figures["best_fit_error"], figures["target_alignment"] = flow.fit(state)
-            yield time, e, figures
+            if flow.features and np.isfinite(e).all():
+                space = flow.features(state)
+                figures["best_fit_error"] = space.best_fit_error(V)
+                figures["target_alignment"] = space.target_alignment(V, V + e - experiment.one_step @ e)
+            yield time, e[:, None], figures
 
-    return _curve(experiment, method, course(), estimate)
+    return replace(_curve(experiment, method, course(), estimate), features=flow.learning)
 
 
 def sampled_curve(
-    experiment: Experiment, method: MethodName, estimate: Floats, sampling: Sampling, points: int
+    experiment: Experiment, method: MethodName, first: Floats, sampling: Sampling, points: int
 ) -> Curve:
-    transitions, live, runs, estimate = (
-        experiment.transitions,
-        experiment.live,
-        sampling.runs,
-        estimate.copy(),
-    )
+    """The mean curve of many runs of sampled TD or Monte Carlo, from the estimate `first`."""
+    live, runs, estimate = experiment.live, sampling.runs, first.copy()
     lambda_, n_step = (0.0, None) if method == "mc" else (experiment.method.lambda_, experiment.method.n_step)
-    learner = _sampled_learner(experiment, estimate[live], runs, lambda_)
-    blocks = returns_of(transitions, n_step, runs, experiment.random("walk"))
+    require_memory(64.0 * (len(live) + 8) * runs, f"A table for {runs:,} runs")
+    if experiment.Phi is None:
+        learner: TabularTD | LinearTD = TabularTD(first[live], runs, lambda_)
+    else:
+        # The kernel covers the analysed states, so a step from any other changes nothing.
+        learner = LinearTD(experiment.chain.spread(experiment.Phi)[live], first[live], runs, lambda_)
+    blocks = returns_of(experiment.transitions, n_step, runs, experiment.random("walk"))
 
     def course() -> Iterator[_Point]:
         done, held = 0, next(blocks)
@@ -62,46 +65,31 @@ def sampled_curve(
                 count = min(step - done, len(held.node))
                 learner.learn(held.rows(0, count), step_sizes(sampling, done, count))
                 done, held = done + count, held.rows(count)
-            errors = learner.estimates()[transitions.analysed] - experiment.V[:, None]
-            figures = {"E_of_mean": experiment.E(errors.mean(axis=1))}
-            if runs > 1:
-                figures["variance"] = experiment.mu @ _variance(errors)
-            yield elapsed(sampling, step), errors, figures
+            errors = learner.estimates()[experiment.transitions.analysed] - experiment.V[:, None]
+            yield elapsed(sampling, step), errors, {"E_of_mean": experiment.E(errors.mean(axis=1))}
         # Transient states are visited and learned too, though they have no weight.
         estimate[live] = learner.estimates().mean(axis=1)
 
     return replace(_curve(experiment, method, course(), estimate), sampling=sampling)
 
 
-def _sampled_learner(
-    experiment: Experiment, first: Floats, runs: int, lambda_: float
-) -> TabularTD | LinearTD:
-    require_memory(64.0 * (len(first) + 8) * runs, f"A table for {runs:,} runs")
-    if experiment.Phi is None:
-        return TabularTD(first, runs, lambda_)
-    # The kernel covers the analysed states, so a step from any other changes nothing.
-    return LinearTD(experiment.chain.spread(experiment.Phi)[experiment.live], first, runs, lambda_)
-
-
 def _curve(experiment: Experiment, method: MethodName, course: Iterable[_Point], estimate: Floats) -> Curve:
-    """`estimate` gives the final value outside the analysed states."""
+    """The curve through a course's finite points. `estimate` has the final values of the other states."""
     rows: list[dict[str, float]] = []
-    first = last = np.zeros(0)
-    diverged = False
-    for time, e, figures in course:
+    for time, errors, own_figures in course:
         working(f"Simulating {method}: t = {time:.3g}")
-        figures = {"time": time, **figures}
-        figures |= _means("E", experiment.E(e)) | _means("value_error", experiment.value_error(e))
-        first = first if rows else e
-        if not any(np.isinf(figure) for figure in figures.values()) and np.isfinite(figures["E"]):
-            rows.append(figures)
-            last = e
-        if diverged := experiment.has_blown_up(e, first):
+        if not rows:
+            first = errors
+        row = {"time": time, **own_figures, **_means(experiment, errors)}
+        if np.isfinite(row["E"]) and not np.isinf(list(row.values())).any():
+            rows.append(row)
+            last = errors
+        if diverged := experiment.has_blown_up(errors, first):
             break
     series = {name: np.array([row[name] for row in rows]) for name in rows[0]}
-    by_run, final = last.reshape(len(last), -1), estimate.copy()
-    final[experiment.chain.states] = experiment.V + by_run.mean(axis=1)
-    fields: dict[str, Any] = series | _rises(experiment, series, runs=by_run.shape[1])
+    final = estimate.copy()
+    final[experiment.chain.states] = experiment.V + last.mean(axis=1)
+    fields: dict[str, Any] = series | _rises(experiment, series, runs=last.shape[1])
     return Curve(method=method, diverged=diverged, final_value=final, **fields)
 
 
@@ -118,16 +106,20 @@ def _rises(experiment: Experiment, series: dict[str, Floats], runs: int) -> dict
     return rises
 
 
-def _means(name: str, by_run: Floats) -> dict[str, float]:
-    """A figure's mean over the runs, and its standard error if there are several."""
-    figures = {name: float(np.mean(by_run))}
-    if np.size(by_run) > 1:
-        figures[f"{name}_stderr"] = float(np.sqrt(_variance(by_run) / by_run.size))
+def _means(experiment: Experiment, errors: Floats) -> dict[str, float]:
+    """The means of E and of the value error over the runs, and the spread of two runs or more."""
+    E, value_error, runs = experiment.E(errors), experiment.value_error(errors), errors.shape[1]
+    figures = {"E": E.mean(), "value_error": value_error.mean()}
+    if runs > 1:
+        figures["E_stderr"], figures["value_error_stderr"] = np.sqrt(
+            _variance(np.array([E, value_error])) / runs
+        )
+        figures["variance"] = experiment.mu @ _variance(errors)
     return figures
 
 
 def _variance(by_run: Floats) -> Any:
-    """Taken about the first run, so that equal runs give exactly zero."""
+    """The variance across the runs. It is taken about the first, so that equal runs give exactly zero."""
     return (by_run - by_run[..., :1]).var(axis=-1, ddof=1)
 
 

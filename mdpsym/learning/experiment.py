@@ -10,8 +10,6 @@ from mdpsym.arrays import Floats, Mask
 from mdpsym.chain.weighted import WeightedChain
 from mdpsym.errors import InputError, Note
 from mdpsym.learning.transitions import Transitions
-from mdpsym.linalg.operators import Operator
-from mdpsym.solvers.time_step import descent_resolvent
 from mdpsym.theory import error
 from mdpsym.theory.key_matrix import td_operator
 
@@ -25,7 +23,7 @@ class Experiment:
     """One task to learn. V, μ and errors cover the analysed states, and `values` all of the model's."""
 
     def __init__(self, analysis: Analysis) -> None:
-        self._analysis, model = analysis, analysis.problem.model
+        self.analysis, model = analysis, analysis.problem.model
         self.chain, self.method, self.A = analysis.chain, analysis.method, analysis.A
         # I − γP.
         self.one_step = td_operator(self.chain, self.method.gamma)
@@ -51,23 +49,19 @@ class Experiment:
     @cached_property
     def definite(self) -> bool:
         """Whether S is positive definite, so that E is a measure of error."""
-        return self._analysis.why_indefinite() is None
+        return self.analysis.why_indefinite() is None
 
     @cached_property
     def transitions(self) -> Transitions:
-        return Transitions(self._analysis.builder, self.chain, self.values)
+        return Transitions(self.analysis.builder, self.chain, self.values)
 
     @cached_property
     def Phi(self) -> Floats | None:
         """Independent features with the learner's kernel, Θ = ΦΦᵀ. None for a table."""
-        if (Theta := self._analysis.Theta) is None:
+        if (Theta := self.analysis.Theta) is None:
             return None
         U, sigma = Theta.axes()
         return U * sigma
-
-    def descent_resolvent(self, step: float) -> Operator:
-        """(I + step S)⁻¹, for a positive definite S."""
-        return descent_resolvent(self._analysis.table, step)
 
     def E(self, e: Floats) -> Any:
         return error.E(e, self.A @ e)
@@ -80,7 +74,7 @@ class Experiment:
 
     def random(self, purpose: str) -> np.random.Generator:
         """A stream for each purpose, so that adding a method changes no other's curve."""
-        return np.random.default_rng([self._analysis.settings.seed, *purpose.encode()])
+        return np.random.default_rng([self.analysis.settings.seed, *purpose.encode()])
 
 
 def unfit_entries(vectors: Floats, chain: WeightedChain) -> Mask:

@@ -1,7 +1,6 @@
 """The first estimate v, from which every method starts."""
 
 import os
-from typing import NamedTuple
 
 import numpy as np
 
@@ -12,44 +11,18 @@ from mdpsym.arrays import Floats
 from mdpsym.errors import InputError, Note
 from mdpsym.formats.values import about
 from mdpsym.learning.experiment import LARGEST_VALUE, Experiment, require_finite
-from mdpsym.model import Names
 from mdpsym.options import Source, nearest
 from mdpsym.results.document import Document
 
 _KEYWORDS = ("witness", "zero", "random")
 
 
-class Given(NamedTuple):
-    """The user's own first estimate or error, over all of the model's states."""
-
-    vector: Floats
-    is_error: bool
-    label: str
-
-
-def read_init(init: Source, names: Names) -> Given | str | None:
-    """What a file or an array holds. A keyword, or None, stays as it is."""
-    if init is None or (isinstance(init, str) and init in _KEYWORDS):
-        return init
-    if isinstance(init, str) and init.isalpha() and not os.path.lexists(init):
-        raise InputError(f"--init {init}: there is no such file. {nearest(init, _KEYWORDS)}")
-    label = os.fsdecode(init) if isinstance(init, str | os.PathLike) else "given"
-    source = init.to_dict() if isinstance(init, Document) else init
-    vectors, are_errors = formats.read_vectors(source, names, "estimate")
-    if len(vectors) != 1 and not are_errors:
-        raise InputError(f"{label}: it holds {len(vectors):,} vectors. --init takes one estimate.")
-    return Given(vectors[0], are_errors, label)
-
-
 def first_estimate(
-    analysis: Analysis, experiment: Experiment, init: Given | str | None, notes: list[Note]
+    analysis: Analysis, experiment: Experiment, init: Source, notes: list[Note]
 ) -> tuple[Floats, str]:
     """v over all of the model's states, and what to call it. A terminal state holds its true value."""
-    if isinstance(init, Given):
-        with about(label := init.label):
-            require_finite(init.vector[None], experiment.chain)
-        vector = np.where(abs(init.vector) <= LARGEST_VALUE, init.vector, 0)
-        estimate = experiment.values + experiment.scale * vector if init.is_error else vector
+    if init is not None and not (isinstance(init, str) and init in _KEYWORDS):
+        estimate, label = _given(experiment, init)
     elif init == "zero":
         estimate, label = np.zeros(len(experiment.values)), "zero"
     else:
@@ -61,6 +34,21 @@ def first_estimate(
     first = experiment.values.copy()
     first[experiment.live] = estimate[experiment.live]
     return first, label
+
+
+def _given(experiment: Experiment, init: Source) -> tuple[Floats, str]:
+    """The estimate that a file, an array or a result holds, or stands for if it holds errors."""
+    if isinstance(init, str) and init.isalpha() and not os.path.lexists(init):
+        raise InputError(f"--init {init}: there is no such file. {nearest(init, _KEYWORDS)}")
+    label = os.fsdecode(init) if isinstance(init, str | os.PathLike) else "given"
+    source = init.to_dict() if isinstance(init, Document) else init
+    vectors, are_errors = formats.read_vectors(source, experiment.chain.names, "estimate")
+    with about(label):
+        if len(vectors) != 1 and not are_errors:
+            raise InputError(f"it holds {len(vectors):,} vectors. --init takes one estimate.")
+        require_finite(vectors[:1], experiment.chain)
+    vector = np.where(abs(vectors[0]) <= LARGEST_VALUE, vectors[0], 0)
+    return experiment.values + experiment.scale * vector if are_errors else vector, label
 
 
 def _witness(analysis: Analysis, notes: list[Note], insist: bool) -> Floats | None:

@@ -9,7 +9,6 @@ import numpy as np
 from mdpsym.arrays import Floats
 from mdpsym.errors import InputError, LimitError
 from mdpsym.learning.experiment import Experiment
-from mdpsym.learning.features import DEFAULT_WIDTH
 from mdpsym.learning.returns import require_returns, return_length
 from mdpsym.learning.schedule import alpha_for, elapsed, steps_to
 from mdpsym.options import flag, require_choice, require_number
@@ -18,7 +17,7 @@ from mdpsym.theory.key_matrix import Method
 from mdpsym.tolerances import LONGEST_TIME
 
 SAMPLED = ("td", "mc")
-POINTS = 101
+POINTS, _WIDTH = 101, 4
 MAX_POINTS, MAX_STEPS, MAX_RUNS, MAX_WIDTH = 100_000, 10**9, 10**6, 10_000
 # Table entries written in one simulation: hours of work.
 MAX_UPDATES = 1e12
@@ -95,7 +94,7 @@ class Plan:
         if given is not None and self.width not in (None, given.shape[1]):
             raise InputError(f"--width is for random features, and {given.shape[1]} are given. Leave it out.")
         # As many features as states would fit every value, and leave nothing to watch.
-        random = self.width or min(DEFAULT_WIDTH, max(1, states - 1))
+        random = self.width or min(_WIDTH, max(1, states - 1))
         rate_features = 1.0 if self.rate_features is None else float(self.rate_features)
         return FeatureLearning(
             random if given is None else given.shape[1], float(self.rate_weights or 0), rate_features

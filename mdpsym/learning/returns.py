@@ -45,10 +45,8 @@ def returns_of(
 
 def return_length(transitions: Transitions, gamma: float) -> float:
     """About how many steps the longest Monte Carlo return takes."""
-    by_ending, by_discount = (
-        transitions.ending_rate / _LONGEST_EPISODE,
-        (gamma - 1) / np.log(_NEGLIGIBLE_DISCOUNT),
-    )
+    by_ending = transitions.ending_rate / _LONGEST_EPISODE
+    by_discount = (gamma - 1) / np.log(_NEGLIGIBLE_DISCOUNT)
     return float(1 / max(by_ending, by_discount, np.finfo(float).tiny))
 
 

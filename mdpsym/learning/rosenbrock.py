@@ -40,7 +40,7 @@ class Rosenbrock:
     step: float
 
     def advance(self, y: Floats, time: float) -> Floats:
-        """Infinite if y blows up on the way."""
+        """y after this much more time, in steps that adapt. Infinite if y blows up on the way."""
         for _ in range(_MOST_STEPS):
             h = time / np.ceil(time / self.step)
             stages = self._stages(y, h)

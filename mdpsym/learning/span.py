@@ -1,7 +1,7 @@
 """The default length of a simulation: long enough to show the fall, short enough to show the rise."""
 
-from mdpsym.learning.expected import Flow
 from mdpsym.learning.experiment import Experiment
+from mdpsym.learning.flows import Flow
 from mdpsym.progress import working
 from mdpsym.tolerances import EPS, LONGEST_TIME
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mdpsym.arrays import Floats, Ints
+from mdpsym.arrays import Floats, Ints, Mask
 from mdpsym.chain.builder import ChainBuilder
 from mdpsym.chain.weighted import WeightedChain
 from mdpsym.limits import require_memory
@@ -31,22 +31,18 @@ class Steps(NamedTuple):
     carry: Floats
 
     def rows(self, start: int, stop: int | None = None) -> "Steps":
-        parts: Any = (part[start:stop] for part in self)
-        return Steps(*parts)
+        return Steps._make(part[start:stop] for part in self)
 
     def extended(self, more: "Steps") -> "Steps":
-        parts: Any = map(np.concatenate, zip(self, more, strict=True))
-        return Steps(*parts)
+        return Steps._make(map(np.concatenate, zip(self, more, strict=True)))
 
     def then(self, later: "Steps", shift: int) -> "Steps":
         """Each of these steps, continued by the one that `later` holds `shift` rows on."""
         later = later.rows(shift, shift + len(self.node))
         node, reward, discount, after, carry = self.rows(0, len(later.node))
         goes_on = carry > 0
-        discount, after = (
-            np.where(goes_on, carry * later.discount, discount),
-            np.where(goes_on, later.next, after),
-        )
+        discount = np.where(goes_on, carry * later.discount, discount)
+        after = np.where(goes_on, later.next, after)
         return Steps(node, reward + carry * later.reward, discount, after, carry * later.carry)
 
 
@@ -124,7 +120,7 @@ class Transitions:
         """Independent steps, each from a state drawn by μ, as from a replay buffer."""
         bits, more = self._chances(count, runs, random)
         node = self.analysed[self._by_weight.draw(_bits(random, count, runs))] << _BITS
-        return self._steps(node, *self._step(node, bits, more))
+        return self._steps(node, *self._step(node, bits, more), is_cut=False)
 
     def walk(self, runs: int, random: np.random.Generator) -> Callable[[int], Steps]:
         """A function that takes so many more steps in each of `runs` walks, which begin at the start.
@@ -146,8 +142,7 @@ class Transitions:
                     age = (age + 1) * self._goes_on[outcome[k]]
                     if len(cut := (age == self.time_limit).nonzero()[0]):
                         now[cut], age[cut], is_cut[k, cut] = self._starts(len(cut), random), 0, True
-            steps = self._steps(node, outcome, after)
-            return steps._replace(carry=steps.discount * ~is_cut)
+            return self._steps(node, outcome, after, is_cut)
 
         return take
 
@@ -165,9 +160,11 @@ class Transitions:
             return outcome, self._direct[outcome]
         return outcome, self._arrivals[self._arrival.draw(self._place[outcome] + more)]
 
-    def _steps(self, node: Ints, outcome: Ints, after: Ints) -> Steps:
+    def _steps(self, node: Ints, outcome: Ints, after: Ints, is_cut: Mask | bool) -> Steps:
         discount = self._discount[outcome]
-        return Steps(node >> _BITS, self._reward[outcome], discount, after >> _BITS, carry=discount)
+        return Steps(
+            node >> _BITS, self._reward[outcome], discount, after >> _BITS, np.where(is_cut, 0, discount)
+        )
 
 
 def _bits(random: np.random.Generator, *shape: int) -> Ints:

@@ -1,0 +1,77 @@
+"""Learning without noise: ė = −ΘZe, with Z = A for expected TD and Z = S for gradient descent on E."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache, partial
+
+import numpy as np
+
+from mdpsym.arrays import Floats
+from mdpsym.errors import LimitError
+from mdpsym.learning.experiment import Experiment
+from mdpsym.linalg.exponential import Evolution, change_over
+from mdpsym.linalg.operators import Apply, Operator, symmetric_part
+from mdpsym.results.simulation import FeatureLearning
+from mdpsym.solvers.time_step import descent_resolvent, td_resolvent
+from mdpsym.theory.feature_quality import FeatureSpace
+
+# Up to here the matrix exponential itself is quicker than its products.
+_DENSE_STATES = 500
+_ACCURACY = 1e-8
+
+
+@dataclass(frozen=True, eq=False)
+class Flow:
+    """Deterministic learning. Its state is the error, or the parameters from which `error` gives it."""
+
+    start: Floats
+    # From a state and a length of time to the state after it.
+    advance: Callable[[Floats, float], Floats]
+    # About the fastest rate at which the error can move.
+    rate: float
+    error: Apply = np.asarray
+    # For the method `features`: from a state to the span of its features, and the rates of learning.
+    features: Callable[[Floats], FeatureSpace] | None = None
+    learning: FeatureLearning | None = None
+
+
+def table_flow(experiment: Experiment, error: Floats, *, descent: bool = False) -> Flow:
+    """ė = −Ae, or with `descent` ė = −Se."""
+    Z, mu = symmetric_part(experiment.A) if descent else experiment.A, experiment.mu
+    rate = 2 * float(mu.max())
+    if len(error) <= _DENSE_STATES:
+        return Flow(error, _by_exponential(Z @ np.eye(len(error))), rate)
+    if descent and not experiment.definite:
+        raise LimitError(
+            "S is not positive definite, so descent on E diverges, and that is simulated up to "
+            f"{_DENSE_STATES} states only. Leave out --method descent."
+        )
+    # Errors count by √μ, as in E. The floor keeps some digits of the estimate in the rarest states.
+    root = np.sqrt(np.maximum(mu / mu.max(), _ACCURACY))
+    evolution = Evolution(Z, resolvents(experiment, descent=descent), root, float(mu.max()), _ACCURACY)
+    return Flow(error, lambda e, time: evolution.advance(root * e, time) / root, rate)
+
+
+def kernel_flow(experiment: Experiment, Phi: Floats, error: Floats, *, descent: bool = False) -> Flow:
+    """The same through Θ = ΦΦᵀ: e = Φw + `error`, and ẇ = −ΦᵀZe from w = 0. That is linear in (w, 1)."""
+    Z = symmetric_part(experiment.A) if descent else experiment.A
+    error_map = np.column_stack([Phi, error])
+    return Flow(
+        start=np.append(np.zeros(Phi.shape[1]), 1),
+        advance=_by_exponential(np.vstack([Phi.T @ (Z @ error_map), np.zeros(error_map.shape[1])])),
+        rate=2 * float(experiment.mu @ np.vecdot(Phi, Phi)),
+        error=error_map.dot,
+    )
+
+
+def resolvents(experiment: Experiment, *, descent: bool = False) -> Callable[[float], Operator]:
+    """From a step h to (I + hA)⁻¹, or with `descent` to (I + hS)⁻¹. The last two are kept."""
+    if descent:
+        return lru_cache(2)(partial(descent_resolvent, experiment.analysis.table))
+    return lru_cache(2)(partial(td_resolvent, experiment.chain, experiment.method))
+
+
+def _by_exponential(Z: Floats) -> Callable[[Floats, float], Floats]:
+    """Advances ẏ = −Zy."""
+    change = lru_cache(1)(partial(change_over, Z))
+    return lambda y, time: y + change(time) @ y
