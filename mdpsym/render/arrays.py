@@ -1,22 +1,22 @@
 """A report's vectors and matrices, as .npz files."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import numpy as np
 
 from mdpsym.errors import InputError
 from mdpsym.files import write_atomically
-
-if TYPE_CHECKING:
-    from mdpsym.results.report import Report
+from mdpsym.results.report import Report
 
 
-def save_vectors(report: "Report", path: Path) -> None:
+def save_vectors(report: Report, path: Path) -> None:
     """Under the names that they have in the JSON. One that is null there is left out."""
     vectors = {name: vector for name, vector in vars(report.vectors).items() if vector is not None}
     _save({**vectors, "states": list(report.vectors.states)}, path)
 
 
-def save_matrices(report: "Report", path: Path) -> None:
+def save_matrices(report: Report, path: Path) -> None:
     """A sparse matrix X is saved as its CSR parts: X_data, X_indices and X_indptr."""
     if report.matrices is None:
         raise InputError(
@@ -25,16 +25,13 @@ def save_matrices(report: "Report", path: Path) -> None:
     arrays: dict[str, Any] = {}
     for name, matrix in report.matrices.items():
         if hasattr(matrix, "tocsr"):
-            arrays |= {
-                f"{name}_{part}": getattr(matrix.tocsr(), part) for part in ("data", "indices", "indptr")
-            }
+            csr = matrix.tocsr()
+            arrays |= {f"{name}_data": csr.data, f"{name}_indices": csr.indices, f"{name}_indptr": csr.indptr}
         else:
             arrays[name] = matrix
     _save(arrays, path)
 
 
 def _save(arrays: dict[str, Any], path: Path) -> None:
-    import numpy as np
-
     with write_atomically(path) as stream:
         np.savez(stream, **arrays)

@@ -3,18 +3,16 @@
 import base64
 import html
 import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from mdpsym import __version__
 from mdpsym.files import write_atomically
-from mdpsym.render.pictures import draw
+from mdpsym.render.pictures.figures import save_figure
 from mdpsym.render.text import number, printable
 from mdpsym.render.view import Headline, Paragraph, Table, View
-
-if TYPE_CHECKING:
-    from mdpsym.results.document import Document
+from mdpsym.results.document import Document
 
 _HEAD = """<!doctype html>
 <html lang="en">
@@ -40,22 +38,13 @@ th { white-space: nowrap }
 .figures th { font-weight: normal; color: #555 }
 </style>
 """
-_FIGURE_BLOCKS = (
-    "alignment",
-    "witness",
-    "reversibility",
-    "skew",
-    "features",
-    "chain",
-    "remedies",
-    "settings",
-)
+_SECTIONS = ("alignment", "witness", "reversibility", "skew", "features", "chain", "remedies", "settings")
 
 
-def save_page(result: "Document", view: View, path: Path) -> None:
+def save_page(result: Document, view: View, path: Path) -> None:
     """The view's words with the picture in place of its sketches, and then every single figure."""
     picture = io.BytesIO()
-    draw(result, picture, "svg")
+    save_figure(result, picture, "svg")
     # As an image, the SVG can neither run a script nor style the page.
     encoded = base64.b64encode(picture.getvalue()).decode()
     image = f'<img alt="The result as a picture" src="data:image/svg+xml;base64,{encoded}">'
@@ -81,25 +70,18 @@ def _blocks(view: View) -> Iterator[str]:
 
 
 def _table(table: Table) -> str:
-    def row(cells: Iterable[str], headings: int) -> str:
-        return (
-            "<tr>"
-            + "".join(_tag("th" if i < headings else "td", cell) for i, cell in enumerate(cells))
-            + "</tr>"
-        )
-
-    header = [row(table.header, len(table.header))] if table.header else []
-    return "\n".join(
-        ["<table>", *header, *(row(cells, not table.header) for cells in table.rows), "</table>"]
-    )
+    rows = [[_tag("th", title) for title in table.header]] if table.header else []
+    for first, *others in table.rows:
+        rows.append([_tag("td" if table.header else "th", first), *(_tag("td", cell) for cell in others)])
+    return "\n".join(["<table>", *(f"<tr>{''.join(cells)}</tr>" for cells in rows), "</table>"])
 
 
-def _figures(result: "Document") -> Iterator[str]:
-    for name in _FIGURE_BLOCKS:
-        if block := getattr(result, name, None):
-            rows = [(key.rstrip("_"), text) for key, value in vars(block).items() if (text := _spelt(value))]
-            if rows:
-                yield f"<section>{_tag('h2', name.capitalize())}{_table(Table(rows))}</section>"
+def _figures(result: Document) -> Iterator[str]:
+    """A table of single figures for each section that the result has."""
+    for name in _SECTIONS:
+        figures = vars(section) if (section := getattr(result, name, None)) else {}
+        if rows := [(key.rstrip("_"), text) for key, value in figures.items() if (text := _spelt(value))]:
+            yield f"<section>{_tag('h2', name.capitalize())}{_table(Table(rows))}</section>"
 
 
 def _spelt(value: Any) -> str:

@@ -1,9 +1,10 @@
 """What `score` returns."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from mdpsym.results.document import ModelDocument
-from mdpsym.results.monitor import Summary
+from mdpsym.results.monitor import Row, Summary
 
 
 @dataclass(frozen=True)
@@ -35,3 +36,8 @@ class Scores(ModelDocument):
     kernel: bool
     summary: Summary | None
     scores: tuple[Score, ...]
+
+
+def as_rows(scores: Sequence[Score]) -> list[Row]:
+    """The scores as a monitor's rows, whose steps are their positions."""
+    return [Row(vars(score), step=position) for position, score in enumerate(scores)]

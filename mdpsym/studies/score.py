@@ -12,7 +12,7 @@ from mdpsym.learning.experiment import LARGEST_VALUE, Experiment, require_finite
 from mdpsym.learning.monitor.summary import summary_of
 from mdpsym.linalg.operators import Operator
 from mdpsym.progress import working
-from mdpsym.results.score import Score, Scores
+from mdpsym.results.score import Score, Scores, as_rows
 from mdpsym.theory import error
 from mdpsym.theory.change import split_change
 from mdpsym.theory.key_matrix import td_operator
@@ -52,15 +52,12 @@ def scores_of(analysis: Analysis, vectors: Floats, *, are_estimates: bool) -> Sc
             "That counts as divergence, and leaves the row without figures."
         )
         notes.append(Note("diverged", message))
-    summary = None
-    if are_checkpoints:
-        summary = summary_of([vars(score) for score in scores], range(len(scores)), not indefinite)
     return Scores(
         model=analysis.problem.summary,
         settings=analysis.settings,
         notes=(*notes, *filter(None, [indefinite])),
         kernel=analysis.Theta is not None,
-        summary=summary,
+        summary=summary_of(as_rows(scores), not indefinite) if are_checkpoints else None,
         scores=tuple(scores),
     )
 

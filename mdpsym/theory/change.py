@@ -35,8 +35,4 @@ def split_change(
     `dot` is the inner product. One that sums by episode gives each episode's share of the parts.
     """
     Delta_A_e, e_A_Delta = dot(Delta, Ae), dot(e, A_Delta)
-    return Change(
-        td_part=Delta_A_e,
-        skew_part=(e_A_Delta - Delta_A_e) / 2,
-        step_part=dot(Delta, A_Delta) / 2,
-    )
+    return Change(td_part=Delta_A_e, skew_part=(e_A_Delta - Delta_A_e) / 2, step_part=dot(Delta, A_Delta) / 2)

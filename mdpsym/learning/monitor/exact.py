@@ -10,7 +10,7 @@ from mdpsym.analysis.analysis import Analysis
 from mdpsym.arrays import Floats
 from mdpsym.formats.values import shape_text
 from mdpsym.learning.experiment import Experiment
-from mdpsym.learning.monitor.shapes import as_features, as_values
+from mdpsym.learning.monitor.shapes import Shapes
 from mdpsym.learning.monitor.summary import summary_of
 from mdpsym.learning.observations import observations_of
 from mdpsym.results.monitor import Monitoring, Row
@@ -28,6 +28,10 @@ class ExactGauge:
         self.experiment = Experiment(analysis)
         self._is_one_step = analysis.method == Method(analysis.method.gamma)
         self._analysed = self.chain.states if len(self.chain) < len(self.chain.names) else slice(None)
+        wanted = f"of the model's {len(self.model.states):,} states, terminal ones included"
+        if analysis.settings.action_values:
+            wanted = f"state and action ({shape_text((len(self.model.states), len(self.model.actions)))})"
+        self._shapes = Shapes(len(self.chain.names), wanted)
         self._last: tuple[Floats, Floats] | None = None
 
     @cached_property
@@ -40,14 +44,14 @@ class ExactGauge:
             settings=replace(self.analysis.settings, learner="network"),
             notes=(*self.experiment.notes, *filter(None, [self.analysis.why_indefinite()])),
             transitions=None,
-            summary=summary_of(rows, [row.step for row in rows], self.experiment.definite),
+            summary=summary_of(rows, self.experiment.definite),
             rows=rows,
         )
 
     def measure(self, values: Floats, features: Floats | None) -> dict[str, float] | None:
         """The figures of an estimate and of its change from the last one. None if it has diverged."""
-        v = self._analysed_values(values)
-        Phi = None if features is None else self._analysed_features(features)
+        v = self._shapes.values(self.chain.names.gathered(values, 0))[self._analysed]
+        Phi = None if features is None else self._shapes.features(self._by_name(features))[self._analysed]
         A, mu, V = self.experiment.A, self.experiment.mu, self.experiment.V
         e = v - V
         # v − Tv = (I − γP)e, so for TD(0) one product gives Ae too.
@@ -69,23 +73,11 @@ class ExactGauge:
         self._last = e, Ae
         return figures
 
-    def _analysed_values(self, values: Floats) -> Floats:
-        names = self.chain.names
-        return as_values(names.gathered(values, 0), len(names), self._wanted)[self._analysed]
-
-    def _analysed_features(self, features: Floats) -> Floats:
-        names, model = self.chain.names, self.model
+    def _by_name(self, features: Floats) -> Floats:
+        """The features with a row for each state, or for action values each state and action."""
+        model = self.model
         if self.analysis.settings.action_values and features.ndim == 2 and len(features) == len(model.states):
             # The last layer of a Q-network feeds one set of weights for each action.
             heads = np.eye(len(model.actions))[model.pair_action]
-            features = np.einsum("pa,pf->paf", heads, features[model.pair_state]).reshape(len(names), -1)
-        elif features.ndim == 3:
-            features = names.gathered(features, 0)
-        return as_features(features, len(names), self._wanted)[self._analysed]
-
-    @cached_property
-    def _wanted(self) -> str:
-        model = self.model
-        if self.analysis.settings.action_values:
-            return f"state and action ({shape_text((len(model.states), len(model.actions)))})"
-        return f"of the model's {len(model.states):,} states, terminal ones included"
+            return np.reshape(np.einsum("pa,pf->paf", heads, features[model.pair_state]), (len(heads), -1))
+        return self.chain.names.gathered(features, 0) if features.ndim == 3 else features

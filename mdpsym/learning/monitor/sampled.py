@@ -10,7 +10,7 @@ import numpy as np
 
 from mdpsym.arrays import Floats
 from mdpsym.formats.values import about
-from mdpsym.learning.monitor.shapes import as_features, as_values
+from mdpsym.learning.monitor.shapes import Shapes
 from mdpsym.learning.monitor.summary import summary_of
 from mdpsym.learning.monitor.valued_steps import ValuedSteps
 from mdpsym.model.log import Log
@@ -27,7 +27,8 @@ class SampledGauge:
         with about(source):
             self.steps = ValuedSteps(log, settings.gamma)
         self.source, self.settings, self.observations = source, settings, self.steps.observations
-        self._wanted = f"of the log's {len(self.observations):,} distinct observations"
+        count = len(self.observations)
+        self._shapes = Shapes(count, f"of the log's {count:,} distinct observations")
         self._last: tuple[Floats, Floats] | None = None
 
     def result(self, rows: tuple[Row, ...]) -> Monitoring:
@@ -36,15 +37,14 @@ class SampledGauge:
             settings=self.settings,
             notes=tuple(self.steps.notes),
             transitions=len(self.steps.G),
-            summary=summary_of(rows, [row.step for row in rows], definite=True),
+            summary=summary_of(rows, definite=True),
             rows=rows,
         )
 
     def measure(self, values: Floats, features: Floats | None) -> dict[str, float] | None:
         """The figures of an estimate and of its change from the last one. None if it has diverged."""
-        count, steps, batches = len(self.observations), self.steps, self.steps.batches
-        v = as_values(values, count, self._wanted)
-        Phi = None if features is None else as_features(features, count, self._wanted)
+        steps, batches, v = self.steps, self.steps.batches, self._shapes.values(values)
+        Phi = None if features is None else self._shapes.features(features)
         v_s = v[steps.s]
         e, Ae = v_s - steps.G, v_s - steps.reward - steps.discount * v[steps.s_next]
         E = batches.dot(e, Ae) / 2

@@ -28,20 +28,16 @@ class ValuedSteps:
         if (unfinished := is_blank & ~ends).any():
             message = f"Left out {counted(unfinished.sum(), 'step')} with no next observation."
             self.notes.append(Note("log-dropped-steps", message))
-            columns: Any = {
-                name: c[~unfinished] for name, c in vars(log).items() if isinstance(c, np.ndarray)
-            }
-            log, ends = replace(log, **columns), ends[~unfinished]
+            kept: Any = {name: c[~unfinished] for name, c in vars(log).items() if isinstance(c, np.ndarray)}
+            log, ends = replace(log, **kept), ends[~unfinished]
         self.G, self.reward = _finite_column(log.value, "value"), _finite_column(log.reward, "reward")
         self.batches, self.discount = Batches(log), gamma * ~ends
         self.notes += self.batches.notes
         self.observations, self.s, self.s_next = _distinct(log.obs, log.next_obs, ~ends)
 
         follows = (self.s_next[:-1] == self.s[1:]) & ~ends[:-1]
-        if (
-            log.done is None
-            and not (follows if log.truncated is None else follows | log.truncated[:-1]).all()
-        ):
+        is_explained = follows if log.truncated is None else follows | log.truncated[:-1]
+        if log.done is None and not is_explained.all():
             raise InputError(
                 "its steps are not one unbroken path, and no column says where episodes end. Add `done`, "
                 "all false if they never do."

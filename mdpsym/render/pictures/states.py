@@ -54,11 +54,13 @@ def _log_limits(log10_mu: Floats) -> tuple[float, float]:
     return min(float(np.floor(np.nanmin(log10_mu) + 1e-9)), high - 1), high
 
 
-def _decades() -> MaxNLocator:
+def _whole_ticks() -> MaxNLocator:
     return MaxNLocator(5, integer=True, min_n_ticks=1)
 
 
 class _Map:
+    """Draws each figure on the model's grid. On a large one, a block of cells shares a pixel or an arrow."""
+
     def __init__(self, plot_data: PlotData, grid: Ints) -> None:
         self.plot_data, self.origin = plot_data, grid.min(axis=0)
         self.cells = grid - self.origin
@@ -73,13 +75,12 @@ class _Map:
 
     def _paint(self, axes: Any, values: Floats, colours: str, limits: tuple[float, float] | None) -> Any:
         bins, shape, step = self._bins(_MOST_CELLS)
-        low, high = _extremes(
-            np.where(np.isfinite(self.plot_data.log10_mu), values, np.nan), bins, shape[0] * shape[1]
-        )
+        analysed = np.where(np.isfinite(self.plot_data.log10_mu), values, np.nan)
+        low, high = _extremes(analysed, bins, shape[0] * shape[1])
         picture = (high if limits is None else np.where(-low > high, low, high)).reshape(shape)
         top, left = self.origin - 0.5
         for axis in (axes.xaxis, axes.yaxis):
-            axis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
+            axis.set_major_locator(_whole_ticks())
         return axes.imshow(
             picture,
             cmap=colormaps[colours].with_extremes(bad="#d0d0d0"),
@@ -91,26 +92,17 @@ class _Map:
     def mu(self, axes: Any) -> None:
         image = self._paint(axes, self.plot_data.log10_mu, "viridis", None)
         axes.figure.colorbar(
-            image, aspect=self.key_aspect, ticks=_decades(), format=FuncFormatter(power_of_ten)
+            image, aspect=self.key_aspect, ticks=_whole_ticks(), format=FuncFormatter(power_of_ten)
         )
 
     def signed(self, axes: Any, values: Floats) -> None:
-        axes.figure.colorbar(
-            self._paint(axes, values, "RdBu_r", (-1, 1)), aspect=self.key_aspect, ticks=[-1, 0, 1]
-        )
+        image = self._paint(axes, values, "RdBu_r", (-1, 1))
+        axes.figure.colorbar(image, aspect=self.key_aspect, ticks=[-1, 0, 1])
         if self.sides.max() > _MOST_CELLS / 2:
             # One cell of so many is easy to miss.
             row, column = self.origin + self.cells[values.argmax()]
-            axes.plot(
-                column,
-                row,
-                "o",
-                markersize=22,
-                markerfacecolor="none",
-                color=GREY,
-                scalex=False,
-                scaley=False,
-            )
+            axes.set_autoscale_on(False)
+            axes.plot(column, row, "o", markersize=22, markerfacecolor="none", color=GREY)
 
     def flows(self, axes: Any) -> None:
         assert self.plot_data.current is not None
@@ -129,6 +121,8 @@ class _Map:
 
 
 class _ByState:
+    """Draws each figure as bars along the states. Where they are many, several share a bar."""
+
     panel_size = 4.4, 2.7
 
     def __init__(self, plot_data: PlotData) -> None:
@@ -151,7 +145,7 @@ class _ByState:
         floor = low - (top - low) / 10
         axes.stairs(np.nan_to_num(high, nan=floor), self.edges, baseline=floor, fill=True, color=GREY)
         axes.set_ylim(floor, top + (top - low) / 20)
-        axes.yaxis.set(major_locator=_decades(), major_formatter=FuncFormatter(power_of_ten))
+        axes.yaxis.set(major_locator=_whole_ticks(), major_formatter=FuncFormatter(power_of_ten))
         self._label(axes)
 
     def signed(self, axes: Any, values: Floats) -> None:

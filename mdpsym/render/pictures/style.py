@@ -3,6 +3,7 @@
 import textwrap
 from typing import Any
 
+import numpy as np
 from matplotlib.figure import Figure
 
 from mdpsym.render.text import clipped, printable
@@ -13,6 +14,8 @@ from mdpsym.results.document import ModelDocument
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00")
 BLUE, VERMILION, GREEN = PALETTE[:3]
 GREY = "#666666"
+# Lines differ in more than colour, for print and for curves that coincide.
+DASHES = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)))
 
 STYLE: dict[str, Any] = {
     # A state called $5 is no formula.
@@ -44,15 +47,8 @@ def panels(
 
 def say(axes: Any, text: str) -> None:
     """Words in place of a plot that has nothing to show."""
-    axes.text(
-        0.5,
-        0.5,
-        textwrap.fill(printable(text), 50),
-        ha="center",
-        va="center",
-        color=GREY,
-        transform=axes.transAxes,
-    )
+    text = textwrap.fill(printable(text), 50)
+    axes.text(0.5, 0.5, text, ha="center", va="center", color=GREY, transform=axes.transAxes)
     axes.set_axis_off()
 
 
@@ -62,3 +58,9 @@ def power_of_ten(exponent: float, _position: object = None) -> str:
         return f"{10**exponent:.3g}"
     whole = int(round(exponent, 6) // 1)
     return f"{10 ** (exponent - whole):.2g}e{whole}".replace("-", "−")
+
+
+def use_log_scale(axes: Any) -> None:
+    """Make the y axis logarithmic, with labels in plain text."""
+    axes.set_yscale("log")
+    axes.yaxis.set(major_formatter=lambda value, _: power_of_ten(np.log10(value)), minor_formatter="")

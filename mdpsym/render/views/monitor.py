@@ -2,17 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from mdpsym.errors import counted
 from mdpsym.render.text import number, times
 from mdpsym.render.view import Headline, Paragraph, Sketch, Table, View
 from mdpsym.render.views.common import conditions, model_row, note_paragraphs, settings_row
 from mdpsym.render.views.sketches import sparkline
-
-if TYPE_CHECKING:
-    from mdpsym.results.document import ModelDocument
-    from mdpsym.results.monitor import Climb, Monitoring, Row, Summary
+from mdpsym.results.document import ModelDocument
+from mdpsym.results.monitor import Climb, Monitoring, Row, Summary
 
 CAUSES = {
     "td_part": "steps against TD's own signal",
@@ -41,7 +38,7 @@ FIGURE_NAMES = {
 _MOST_BARS, _WIDE_RANGE = 60, 100
 
 
-def monitor_view(result: "Monitoring") -> View:
+def monitor_view(result: Monitoring) -> View:
     if result.transitions is None:
         setup = [model_row(result), settings_row(result.settings)]
     else:
@@ -57,7 +54,7 @@ def monitor_view(result: "Monitoring") -> View:
 
 
 def what_happened(
-    result: "ModelDocument", summary: "Summary", unit: str, *, sampled: bool = False
+    result: ModelDocument, summary: Summary, unit: str, *, sampled: bool = False
 ) -> list[Headline | Paragraph]:
     """When E rose, by how much, and why. `unit` is what the records are counted in: a step or a row."""
     rise, troubles = summary.E_rise, []
@@ -68,9 +65,8 @@ def what_happened(
     if summary.diverged_at is not None:
         troubles.append(f"the values diverged at {unit} {summary.diverged_at:,}")
     claim = ", and ".join(troubles) or _no_rise(summary, sampled)
-    headline = Headline(
-        f"{claim[0].upper()}{claim[1:]}, {conditions(result)}.", "bad" if troubles else "good"
-    )
+    claim = f"{claim[0].upper()}{claim[1:]}, {conditions(result)}."
+    headline = Headline(claim, "bad" if troubles else "good")
     if not rise:
         return [headline]
     parts = (
@@ -88,7 +84,7 @@ def what_happened(
     return [headline, Paragraph(parts), Paragraph(advice, "hint")]
 
 
-def _no_rise(summary: "Summary", sampled: bool) -> str:
+def _no_rise(summary: Summary, sampled: bool) -> str:
     if summary.records == 1:
         return "There is one estimate so far, and so no change in E"
     if not summary.definite:
@@ -99,26 +95,24 @@ def _no_rise(summary: "Summary", sampled: bool) -> str:
     return f"{claim} by more than a millionth of its start" if summary.rises else claim
 
 
-def _climb(rise: "Climb", unit: str) -> str:
+def _climb(rise: Climb, unit: str) -> str:
     size = "from zero" if math.isinf(rise.factor) else times(rise.factor)
     return f"{size} between {unit}s {rise.start:,} and {rise.peak:,}"
 
 
-def _sketch(rows: Sequence["Row"], definite: bool) -> Sketch:
-    name = "E" if definite else "value_error"
-    series, stride = [row[name] for row in rows], math.ceil(len(rows) / _MOST_BARS)
+def _sketch(rows: Sequence[Row], definite: bool) -> Sketch:
+    field, figure = ("E", "E") if definite else ("value_error", "the value error")
+    series, stride = [row[field] for row in rows], math.ceil(len(rows) / _MOST_BARS)
     # The highest of each stretch, so that a brief spike shows.
     bars = [max(series[first : first + stride]) for first in range(0, len(series), stride)]
-    figure = "E" if definite else "the value error"
     # A climb often follows a fall by several decades.
     if 0 < min(bars) < max(bars) / _WIDE_RANGE:
         figure, bars = f"{figure} on a log scale", [math.log(bar) for bar in bars]
-    return Sketch(
-        f"The course of {figure}, from step {rows[0].step:,} to {rows[-1].step:,}:", [sparkline(bars)]
-    )
+    caption = f"The course of {figure}, from step {rows[0].step:,} to {rows[-1].step:,}:"
+    return Sketch(caption, [sparkline(bars)])
 
 
-def _first_and_last(rows: Sequence["Row"]) -> Table:
+def _first_and_last(rows: Sequence[Row]) -> Table:
     lines = []
     for field, name in FIGURE_NAMES.items():
         if having := [row for row in rows if field in row]:
@@ -126,6 +120,6 @@ def _first_and_last(rows: Sequence["Row"]) -> Table:
     return Table(lines, header=("figure", "first", "last"))
 
 
-def _with_stderr(row: "Row", field: str) -> str:
+def _with_stderr(row: Row, field: str) -> str:
     stderr = row.get(f"{field}_stderr")
     return number(row[field]) + ("" if stderr is None else f" ± {number(stderr, 2)}")

@@ -1,41 +1,33 @@
 """What `score` says."""
 
-from typing import TYPE_CHECKING
-
 from mdpsym.render.text import number
 from mdpsym.render.view import Headline, Paragraph, Table, View
 from mdpsym.render.views.common import conditions, learner_name, model_row, note_paragraphs, settings_row
 from mdpsym.render.views.monitor import what_happened
-
-if TYPE_CHECKING:
-    from mdpsym.results.score import Scores
+from mdpsym.results.score import Scores
 
 _MOST_ROWS = 12
-_HEADINGS = {
+# The columns of the table, by their fields.
+_OF_VECTORS = {
     "E": "E",
     "E_dot": "Ė",
     "cosine": "cosine",
     "value_error": "value error",
     "symmetric_term": "symmetric term",
     "skew_term": "skew term",
+}
+_OF_CHECKPOINTS = {
+    "E": "E",
+    "value_error": "value error",
     "change": "change",
     "td_part": "TD's part",
     "skew_part": "skew part",
     "step_part": "step part",
+    "E_dot": "Ė",
 }
-_OF_VECTORS: tuple[str, ...] = ("E", "E_dot", "cosine", "value_error", "symmetric_term", "skew_term")
-_OF_CHECKPOINTS: tuple[str, ...] = (
-    "E",
-    "value_error",
-    "change",
-    "td_part",
-    "skew_part",
-    "step_part",
-    "E_dot",
-)
 
 
-def score_view(result: "Scores") -> View:
+def score_view(result: Scores) -> View:
     scores = result.scores
     rising = sum((score.cosine or 0) < 0 for score in scores)
     learner = learner_name(result.settings)
@@ -63,7 +55,7 @@ def score_view(result: "Scores") -> View:
     return [
         *story,
         Paragraph(hint, "hint"),
-        Table(rows, ("row", *(_HEADINGS[field] for field in fields))),
+        Table(rows, ("row", *fields.values())),
         Table([model_row(result), settings_row(result.settings)]),
         *note_paragraphs(result.notes),
     ]

@@ -1,58 +1,44 @@
 """What `search` says."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from mdpsym.errors import counted
 from mdpsym.render.text import clipped, number, times
 from mdpsym.render.view import VERDICT_TONES, Headline, Paragraph, Table, View
 from mdpsym.render.views.common import conditions, learner_name, model_row, note_paragraphs, settings_row
 from mdpsym.render.views.sketches import witness_sketch
-
-if TYPE_CHECKING:
-    from mdpsym.results.search import Search, Witness
+from mdpsym.results.search import Search, Witness
 
 _SHOWN_ENTRIES = 8
+_HEADER = ("", "Ė/E", "peak of E", "margin", "cosine", "states", "error at the states that matter most")
 
 
-def search_view(search: "Search", saved: Path | None = None) -> View:
+def search_view(search: Search, saved: Path | None = None) -> View:
     about = Table([model_row(search), settings_row(search.settings)])
     if not search.witnesses:
-        headline = Headline(
-            f"No witness for {learner_name(search.settings)} {conditions(search)} ({search.verdict}).",
-            VERDICT_TONES[search.verdict],
-        )
+        claim = f"No witness for {learner_name(search.settings)} {conditions(search)} ({search.verdict})."
+        headline = Headline(claim, VERDICT_TONES[search.verdict])
         return [headline, Paragraph(search.notes[0].message), about, *note_paragraphs(search.notes[1:])]
-    # At the start of a peak rise, E is level but for the search's own tolerance.
-    level = search.objective == "rise"
-    rows = [
-        (
-            str(rank),
-            number(0 if level else one.rate),
-            "--full" if one.peak_rise is None else times(one.peak_rise),
-            number(0 if level else one.margin),
-            number(0 if level else one.cosine),
-            f"{one.support:,}",
-            _entries(search, one),
-        )
-        for rank, one in enumerate(search.witnesses, 1)
-    ]
-    file = saved or "FILE"
-    hint = f"with the same model and options, `simulate --init {file}` shows the rise."
+    rows = [(str(rank), *_cells(search, one)) for rank, one in enumerate(search.witnesses, 1)]
+    hint = f"with the same model and options, `simulate --init {saved or 'FILE'}` shows the rise."
     return [
         Headline(f"{_claim(search)} {conditions(search)}.", "bad"),
         *witness_sketch(search.plot_data),
-        Table(
-            rows,
-            ("", "Ė/E", "peak of E", "margin", "cosine", "states", "error at the states that matter most"),
-        ),
+        Table(rows, _HEADER),
         about,
         *note_paragraphs(search.notes),
         Paragraph(f"Next: {hint}" if saved else f"Next: save with --output FILE. Then, {hint}"),
     ]
 
 
-def _claim(search: "Search") -> str:
+def _cells(search: Search, one: Witness) -> tuple[str, ...]:
+    # At the start of a peak rise, E is level but for the search's own tolerance.
+    rate, margin, cosine = (0, 0, 0) if search.objective == "rise" else (one.rate, one.margin, one.cosine)
+    peak = "--full" if one.peak_rise is None else times(one.peak_rise)
+    return number(rate), peak, number(margin), number(cosine), f"{one.support:,}", _entries(search, one)
+
+
+def _claim(search: Search) -> str:
     best, method = search.witnesses[0], learner_name(search.settings)
     return {
         "rate": f"The fastest witness makes {method} raise E at the rate {number(best.rate)}",
@@ -64,7 +50,7 @@ def _claim(search: "Search") -> str:
     }[search.objective]
 
 
-def _entries(search: "Search", witness: "Witness") -> str:
+def _entries(search: Search, witness: Witness) -> str:
     if witness.support <= _SHOWN_ENTRIES:
         entries = [(search.states[int(i)], witness.error[i]) for i in witness.error.nonzero()[0]]
     else:

@@ -1,13 +1,10 @@
 """Pictures small enough for a terminal."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from mdpsym.render.text import clipped
 from mdpsym.render.view import Sketch
-
-if TYPE_CHECKING:
-    from mdpsym.results.report import PlotData
+from mdpsym.results.report import PlotData
 
 _BARS = "▁▂▃▄▅▆▇█"
 _MOST_ROWS, _MOST_COLUMNS, _MOST_BARS = 8, 36, 60
@@ -18,7 +15,7 @@ def sparkline(values: Sequence[float]) -> str:
     return "".join(_BARS[round((value - low) / (span or 1) * (len(_BARS) - 1))] for value in values)
 
 
-def witness_sketch(plot_data: "PlotData | None") -> list[Sketch]:
+def witness_sketch(plot_data: PlotData | None) -> list[Sketch]:
     """The witness on the model's map, or along its states, where one of those fits."""
     if plot_data is None or plot_data.witness is None or plot_data.rise_terms is None:
         return []
@@ -37,9 +34,6 @@ def witness_sketch(plot_data: "PlotData | None") -> list[Sketch]:
             return [Sketch(caption, [" ".join(row) for row in marks])]
     if len(plot_data.witness) > _MOST_BARS:
         return []
-    ends = clipped(plot_data.states[0]), clipped(plot_data.states[len(plot_data.witness) - 1])
-    return [
-        Sketch(
-            "That error, from state {} to state {}:".format(*ends), [sparkline(plot_data.witness.tolist())]
-        )
-    ]
+    first, last = clipped(plot_data.states[0]), clipped(plot_data.states[len(plot_data.witness) - 1])
+    bars = sparkline(plot_data.witness.tolist())
+    return [Sketch(f"That error, from state {first} to state {last}:", [bars])]

@@ -30,11 +30,9 @@ def remedy_phrases(sweep: Sweep) -> list[str]:
     phrases = []
     for name, scan in sweep.sweeps.items():
         remedy = sweep.remedies.of(name)
-        for low, high in scan.aligned:
-            if remedy is not None and low <= remedy <= high:
-                phrases.append(
-                    counted(remedy, "step") if name == "n-step" else range_phrase(name, (low, high))
-                )
+        for ends in scan.aligned:
+            if remedy is not None and ends[0] <= remedy <= ends[1]:
+                phrases.append(counted(remedy, "step") if name == "n-step" else range_phrase(name, ends))
     return phrases
 
 
@@ -45,9 +43,8 @@ def sweep_view(sweep: Sweep) -> View:
     marks = {cell[-1:] for row in rows for cell in row}
     legend = "; ".join(f"{mark} {meaning}" for mark, meaning in _LEGEND.items() if mark in marks)
     hint = "Each setting varies alone"
-    if (sweep.settings.lambda_ and "n-step" in sweep.sweeps) or (
-        sweep.settings.n_step > 1 and "lambda" in sweep.sweeps
-    ):
+    settings = sweep.settings
+    if (settings.lambda_ and "n-step" in sweep.sweeps) or (settings.n_step > 1 and "lambda" in sweep.sweeps):
         hint += ", and --lambda and --n-step replace each other"
     hint += f". {legend}; unmarked is aligned." if legend else "."
     ranges = [range_phrase(name, ends) for name, scan in sweep.sweeps.items() for ends in scan.aligned]
@@ -55,13 +52,7 @@ def sweep_view(sweep: Sweep) -> View:
         _headline(sweep),
         Paragraph(hint, "hint"),
         Table(rows, header),
-        Table(
-            [
-                ("Aligned", "; ".join(ranges) or "nowhere"),
-                model_row(sweep),
-                settings_row(sweep.settings),
-            ]
-        ),
+        Table([("Aligned", "; ".join(ranges) or "nowhere"), model_row(sweep), settings_row(settings)]),
         *note_paragraphs(sweep.notes),
     ]
 
@@ -71,12 +62,8 @@ def _headline(sweep: Sweep) -> Headline:
     margin = "" if sweep.margin is None else f" (margin {number(sweep.margin)})"
     if sweep.verdict == "aligned":
         return Headline(f"{method} is aligned already{margin} {conditions(sweep)}.", "good")
-    now = {
-        "can-rise": f"{method} can raise E",
-        "undecided": "the verdict is undecided",
-        "indefinite": "E is indefinite",
-    }
-    present = f"Now {now[sweep.verdict]}{margin} {conditions(sweep)}."
+    now = {"undecided": "the verdict is undecided", "indefinite": "E is indefinite"}
+    present = f"Now {now.get(sweep.verdict, f'{method} can raise E')}{margin} {conditions(sweep)}."
     if not phrases:
         return Headline(f"None of the settings tried is aligned. {present}", VERDICT_TONES[sweep.verdict])
     choices = " or ".join(phrases) if len(phrases) < 3 else f"{', '.join(phrases[:-1])}, or {phrases[-1]}"
