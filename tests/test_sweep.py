@@ -11,7 +11,7 @@ from pytest import approx
 import mdpsym
 from mdpsym.render.views.sweep import range_phrase, remedy_phrases
 from mdpsym.results.sweep import Point
-from mdpsym.studies.ranges import Care, RangeSearch, Trial
+from mdpsym.studies.ranges import RangeSearch, Trial
 
 KEYWORDS = {"gamma": "gamma", "lambda": "lambda_", "n-step": "n_step", "epsilon": "epsilon"}
 NAMES = {"γ": "gamma", "λ": "lambda", "ε": "epsilon", "step": "n-step"}
@@ -151,7 +151,7 @@ def searched(slack, regime=lambda value: None):
             regime=regime(value),
         )
 
-    search = RangeSearch(trial, Care(width=1e-5, probes=50), whole=False)
+    search = RangeSearch(trial, whole=False, width=1e-5, probes=50)
     search.try_values(np.linspace(0, 1, 11).tolist())
     search.refine(checkpoints=[])
     return np.ravel(search.ranges())

@@ -10,6 +10,7 @@ from mdpsym import sources
 from mdpsym.errors import InputError
 from mdpsym.loading import chooser
 from mdpsym.options import DEFAULT_GAMMA, MAX_ROLLOUT, Options, Source, Ties, check_options, require_number
+from mdpsym.sources.environment import opened
 from mdpsym.sources.rollout import COLUMNS
 
 
@@ -51,7 +52,9 @@ def collect(
     require_number("steps", 0 if steps is None else steps, 1, MAX_ROLLOUT, whole=True)
     if values and gamma is None:
         gamma = DEFAULT_GAMMA
-    log = sources.collect_log(env, options, chooser(options), steps, gamma if values else None)
+    choose = chooser(options)
+    with opened(env, options) as environment:
+        log = environment.log(choose, steps, gamma if values else None)
     for note in log.notes:
         warnings.warn(note.message, stacklevel=2)
     arrays = {name: getattr(log, name) for name in ((*COLUMNS, "value") if values else COLUMNS)}

@@ -58,9 +58,8 @@ class Logged:
         live[process.state] = True
         same_ends = (live[steps.state] | (steps.next == steps.state)).all()
         same_limit = self.model.time_limit == steps.time_limit
-        return bool(
-            same_ends and same_limit and len(self.firsts) > 1 and self.gives_start
-        ) and self.gives_policy(policy)
+        same_start = len(self.firsts) > 1 and self.gives_start
+        return bool(same_ends and same_limit and same_start and self.gives_policy(policy))
 
     @property
     def has_cuts(self) -> bool:

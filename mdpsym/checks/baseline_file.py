@@ -40,25 +40,24 @@ def _entry(index: int, result: Any) -> tuple[str, Rise | None]:
             match report:
                 case None | {"alignment": {"verdict": "aligned" | "undecided" | "indefinite"}}:
                     return name, None
-                case {"alignment": {"verdict": "can-rise", "margin": _}} if rise := _rise(report):
-                    return name, rise
+                case {"alignment": {"verdict": "can-rise", "margin": margin} as figures}:
+                    learner = _learner(report)
+                    error, peak = figures.get("margin_error"), figures.get("peak_rise")
+                    # Only a kernel's margin may be null, for having no bound.
+                    if all(map(_is_figure, (margin, error, peak))) and (margin, learner) != (None, "table"):
+                        return name, Rise(learner, -math.inf if margin is None else margin, error or 0, peak)
     raise InputError(f"results[{index}] lacks its id, its verdict, or a finite margin and peak. {_REMEDY}")
 
 
-def _rise(report: dict[str, Any]) -> Rise | None:
-    """None if a figure is no finite number. Only a kernel's margin may be null, for having no bound."""
+def _learner(report: Any) -> str:
     match report:
         case {"settings": {"learner": str(learner)}}:
-            pass
-        case _:
-            learner = "table"
-    figures = margin, error, peak = [
-        report["alignment"].get(key) for key in ("margin", "margin_error", "peak_rise")
-    ]
-    are_finite = all(x is None or (type(x) in (int, float) and abs(x) <= sys.float_info.max) for x in figures)
-    if not are_finite or (margin is None and learner == "table"):
-        return None
-    return Rise(learner, -math.inf if margin is None else margin, error or 0.0, peak)
+            return learner
+    return "table"
+
+
+def _is_figure(value: Any) -> bool:
+    return value is None or (type(value) in (int, float) and abs(value) <= sys.float_info.max)
 
 
 def _report(rise: Rise) -> dict[str, Any]:
@@ -69,6 +68,5 @@ def _report(rise: Rise) -> dict[str, Any]:
         "margin_error": float(f"{rise.margin_error:.2g}"),
         "peak_rise": rise.peak and float(f"{rise.peak:.8g}"),
     }
-    return {"alignment": alignment} | (
-        {} if rise.learner == "table" else {"settings": {"learner": rise.learner}}
-    )
+    settings = {} if rise.learner == "table" else {"settings": {"learner": rise.learner}}
+    return {"alignment": alignment, **settings}

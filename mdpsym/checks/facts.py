@@ -39,9 +39,8 @@ class Facts:
         """What a baseline compares. It has the peak only if that has been computed."""
         peak = self.alignment.peak_rise
         accuracy = _PEAK_ACCURACY if self.analyzed <= EXACT_STATES else _LARGE_PEAK_ACCURACY
-        return Rise(
-            self.learner, self.margin, self.alignment.margin_error or 0.0, peak, accuracy * (peak or 0)
-        )
+        margin_error = self.alignment.margin_error or 0.0
+        return Rise(self.learner, self.margin, margin_error, peak, accuracy * (peak or 0))
 
     @property
     def flows(self) -> Reversibility:
@@ -69,12 +68,8 @@ class Facts:
     @cached_property
     def rising_states(self) -> tuple[str, ...]:
         """Where the fastest witness raises E most."""
-        if self._report:
-            top = self._report.witness.top_states if self._report.witness else ()
-        else:
-            witness = self._figures.witness()
-            top = top_states(self.analysis.chain, witness) if witness else ()
-        return tuple(entry.state for entry in top)
+        witness = self._figures.witness()
+        return tuple(entry.state for entry in top_states(self.analysis.chain, witness)) if witness else ()
 
     def report(self) -> Report | None:
         """The report, without the arrays that JSON leaves out, which would pile up over many models."""
@@ -94,11 +89,7 @@ class Facts:
             yield Note("gamma-assumed", f"γ = {settings.gamma:g} was assumed. --gamma sets it.")
         if 0 < self.analyzed < len(builder.target.live):
             chain = builder.summary(self.found.chain)
-            left_out = {
-                "unreachable": chain.unreachable,
-                "transient": chain.transient,
-                "terminal": chain.terminal,
-            }
+            left_out = {kind: getattr(chain, kind) for kind in ("unreachable", "transient", "terminal")}
             why = ", ".join(f"{count:,} {kind}" for kind, count in left_out.items() if count)
             total = self.analyzed + sum(left_out.values())
             yield Note("states-left-out", f"{self.analyzed:,} of {total:,} states were analysed ({why}).")

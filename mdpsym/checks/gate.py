@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import reduce
 from itertools import chain
 from pathlib import Path
-from typing import cast
 
 from mdpsym.checks.baseline import Baseline
 from mdpsym.checks.choices import Choices
@@ -20,12 +19,10 @@ from mdpsym.errors import InputError, Note
 from mdpsym.files import mark_as_input
 from mdpsym.formats.values import about
 from mdpsym.limits import usable_cores
-from mdpsym.options import Options, Source, flag
+from mdpsym.options import Source, flag
 from mdpsym.progress import working
 from mdpsym.results.check import Check, Checked, Summary
-
-# In a run over files and environments, these options reach only the environments.
-_FOR_ENVIRONMENTS = {"env_args": "--env-arg", "rollout": "--rollout", "state": "state="}
+from mdpsym.sources import is_environment, refuse_environment_options, remaining
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,9 +60,8 @@ class Gate:
         return {absolute(path): f"given as {flag(name)}" for layer in layers for name, path in layer.files()}
 
     def _require_sense(self, targets: Sequence[Target]) -> None:
-        for name, spelling in _FOR_ENVIRONMENTS.items():
-            if self.flags.given.get(name) and not any(map(_is_environment, targets)):
-                raise InputError(f"{spelling} applies only to gym: models, and none was named. Leave it out.")
+        if not any(is_environment(target.source) for target in targets):
+            refuse_environment_options(self.flags.options)
         for name, path in self.flags.files():
             if len(targets) > 1 and _is_stream(path):
                 raise InputError(f"{flag(name)} {path}: a pipe can serve only one model. Save it to a file.")
@@ -74,9 +70,8 @@ class Gate:
         config, baseline = self.config, self.baseline
         tables = [config.per_path[key] for key in config.tables_for(target.name, target.path)]
         choices = reduce(Choices.under, [*tables, self.flags], config.choices)
-        options = choices.options
-        if not _is_environment(target):
-            options = cast(Options, {k: v for k, v in options.items() if k not in _FOR_ENVIRONMENTS})
+        # In a run over files and environments, the options for environments reach only those.
+        options = choices.options if is_environment(target.source) else remaining(choices.options)
         accepted = baseline.accepted(target.path or target.name) if baseline else None
         demands = Demands(choices.limits, bool(baseline), accepted, self.update_baseline)
         root = baseline.root if baseline else config.root
@@ -119,7 +114,3 @@ def _can_travel(task: Task) -> bool:
 
 def _is_stream(path: Path) -> bool:
     return str(path) == "-" or str(path).startswith(("/dev/fd/", "/dev/stdin", "/proc/self/"))
-
-
-def _is_environment(target: Target) -> bool:
-    return target.name.startswith("gym:") or hasattr(target.source, "unwrapped")

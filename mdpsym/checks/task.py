@@ -2,11 +2,10 @@
 
 import os
 import traceback
-from collections.abc import Iterable
 from concurrent.futures import BrokenExecutor
 from contextlib import nullcontext
 from contextvars import Context
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
 
@@ -53,24 +52,31 @@ class Task:
 
     def lost(self, error: BaseException) -> Outcome:
         """For a task whose worker sent nothing back."""
-        return self._result([_DIED if isinstance(error, BrokenExecutor) else self._failure(error)]), set()
+        return self._error(_DIED if isinstance(error, BrokenExecutor) else self._failure(error)), set()
 
     def _run(self) -> Outcome:
         with files.protecting_inputs() as inputs, nullcontext() if self.alone else one_blas_thread():
             try:
-                result = self._result([self.target.fault]) if self.target.fault else self._examine()
+                return self._error(self.target.fault) if self.target.fault else self._examine(), inputs
             # An environment's code may call sys.exit(0), which must not end the run as a pass.
             except (Exception, SystemExit) as error:
                 if os.environ.get("MDPSYM_TRACEBACK"):
                     traceback.print_exc()
-                result = self._result([self._failure(error)])
-            return result, inputs
+                return self._error(self._failure(error)), inputs
 
     def _examine(self) -> Checked:
         analysis = analysis_of(self.target.source, self.options)
         with analysis.blas_threads():
             facts = Facts(analysis, self.with_report)
-            return self._result(findings(facts, self.demands), facts)
+            found = tuple(findings(facts, self.demands))
+        statuses = {finding.status for finding in found}
+        status: Status = "error" if "error" in statuses else "fail" if statuses else "pass"
+        rise = facts.rise if facts.alignment.verdict == "can-rise" else None
+        figures = tuple(facts.notes), facts.report(), facts.alignment, rise
+        return Checked(self.target.name, self.id, status, found, *figures, self.target.path)
+
+    def _error(self, finding: Finding) -> Checked:
+        return Checked(self.target.name, self.id, "error", (finding,), path=self.target.path)
 
     def _failure(self, error: BaseException) -> Finding:
         rule = next((rule for kinds, rule in _ERROR_RULES.items() if isinstance(error, kinds)), "crash")
@@ -79,15 +85,3 @@ class Task:
         if self.target.scanned and rule == "bad-input" and message != whole:
             message += " If it is no model, exclude it."
         return Finding(rule, message, status="error")
-
-    def _result(self, found: Iterable[Finding], facts: Facts | None = None) -> Checked:
-        found = tuple(found)
-        statuses = {finding.status for finding in found}
-        status: Status = "error" if "error" in statuses else "fail" if statuses else "pass"
-        result = Checked(self.target.name, self.id, status, found, path=self.target.path)
-        if facts is None:
-            return result
-        rise = facts.rise if facts.alignment.verdict == "can-rise" else None
-        return replace(
-            result, notes=tuple(facts.notes), report=facts.report(), alignment=facts.alignment, rise=rise
-        )

@@ -9,7 +9,7 @@ from mdpsym import formats
 from mdpsym.errors import InputError
 from mdpsym.model import Model
 from mdpsym.model.log import Log
-from mdpsym.options import Options, Source, used
+from mdpsym.options import Options, Source
 
 if TYPE_CHECKING:
     from mdpsym.sources.sampled import Chooser
@@ -39,12 +39,12 @@ def read_model(source: Source, options: Options, choose: "Chooser | None" = None
     An environment that must be sampled rolls out the policy that the options name; see `was_rolled_out`.
     `choose` gives that policy on a model, where it comes from a Q-table or is `optimal`.
     """
-    _refuse_unused(source, options)
     if is_environment(source):
         from mdpsym.sources.environment import opened
 
         with opened(source, options) as environment:
             return environment.model(choose)
+    refuse_environment_options(options)
     if isinstance(source, str) and _ENVIRONMENT_ID.fullmatch(source) and not Path(source).exists():
         raise InputError(f"{source}: there is no such file. If it is an environment, write gym:{source}.")
     if not isinstance(source, Model):
@@ -66,7 +66,6 @@ def exact_model_or_log(source: Source, options: Options, choose: "Chooser", gamm
     from mdpsym.sources.environment import opened
     from mdpsym.sources.simulator import NotExact
 
-    _refuse_unused(source, options)
     with opened(source, options) as environment:
         try:
             return environment.exact_model()
@@ -74,23 +73,12 @@ def exact_model_or_log(source: Source, options: Options, choose: "Chooser", gamm
             return environment.log(choose, options.get("rollout") or DEFAULT_VALUED_STEPS, gamma)
 
 
-def collect_log(source: Source, options: Options, choose: "Chooser", steps: int, gamma: float | None) -> Log:
-    """Steps of the policy in an environment. With `gamma`, each has an independent estimate of its value."""
-    from mdpsym.sources.environment import opened
-
-    _refuse_unused(source, options)
-    with opened(source, options) as environment:
-        return environment.log(choose, steps, gamma)
-
-
 def remaining(options: Options) -> Options:
-    """The options without those that reading an environment has used."""
+    """The options without those that only an environment takes."""
     return cast(Options, {name: value for name, value in options.items() if name not in _FOR_ENVIRONMENTS})
 
 
-def _refuse_unused(source: Source, options: Options) -> None:
-    if options.get("env_args") and not (isinstance(source, str) and is_environment(source)):
-        raise InputError("--env-arg applies only to gym: models. Leave it out.")
-    if not is_environment(source):
-        for name in sorted(used(options).keys() & {"rollout", "state"}):
-            raise InputError(f"{_FOR_ENVIRONMENTS[name]} applies only to environments. Leave it out.")
+def refuse_environment_options(options: Options) -> None:
+    for name, spelling in _FOR_ENVIRONMENTS.items():
+        if options.get(name):
+            raise InputError(f"{spelling} applies only to gym: models and environments. Leave it out.")

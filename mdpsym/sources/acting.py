@@ -20,6 +20,22 @@ from mdpsym.sources.simulator import Simulator
 from mdpsym.sources.spaces import names_of, numbers_of
 
 
+class Drawing:
+    """Draws the actions of a Discrete space. Any other space is refused."""
+
+    def __init__(self, simulator: Simulator, rng: np.random.Generator) -> None:
+        if (actions := numbers_of(simulator.space("action_space"))) is None:
+            raise InputError(
+                "its actions are not a Discrete space, so they have no table and no action values. "
+                "In Python, give a function from an observation to an action as the policy."
+            )
+        self.actions, self.names, self._draws = actions, names_of(actions), _draws(rng.random)
+
+    def action(self, weights: list[float]) -> int:
+        totals = list(accumulate(weights))
+        return self.actions[bisect(totals, next(self._draws) * totals[-1])]
+
+
 def uniform_actor(simulator: Simulator, rng: np.random.Generator) -> Actor:
     """Draws from the action space."""
     space = simulator.space("action_space")
@@ -39,76 +55,50 @@ def epsilon_mixed(act: Actor, simulator: Simulator, epsilon: float, rng: np.rand
 
 
 def table_actor(
-    model: Model,
-    policy: Floats,
-    keys: Sequence[Hashable],
-    key: Callable[[Any], Hashable],
-    simulator: Simulator,
-    rng: np.random.Generator,
+    model: Model, policy: Floats, keys: Sequence[Hashable], key: Callable[[Any], Hashable], drawing: Drawing
 ) -> Actor:
     """Follows a policy on a model whose states have these `keys`, and acts uniformly in any other state."""
     table = np.zeros((len(model.states), len(model.actions)))
     table[model.pair_state, model.pair_action] = policy
     rows = {keys[state]: row for state, row in enumerate(table.tolist()) if any(row)}
-    actions, draws, explore = discrete_actions(simulator), _draws(rng.random), uniform_actor(simulator, rng)
-
-    def act(observation: Any) -> Any:
-        chances = rows.get(key(observation))
-        return explore(observation) if chances is None else actions[_drawn(chances, draws)]
-
-    return act
+    even = [1.0] * len(model.actions)
+    return lambda observation: drawing.action(rows.get(key(observation), even))
 
 
 def policy_actor(agent: Agent, simulator: Simulator, rng: np.random.Generator) -> Actor:
     """Takes the action that the agent names, or draws by the chances that it gives."""
     space = simulator.space("action_space")
-    if (actions := numbers_of(space)) is None:
+    if numbers_of(space) is None:
         return lambda observation: _shaped(agent.answer(observation), space)
-    names, draws = names_of(actions), _draws(rng.random)
+    drawing = Drawing(simulator, rng)
 
     def act(observation: Any) -> Any:
         output = agent.answer(observation)
-        if isinstance(output, int | np.integer) and int(output) in actions:
+        if isinstance(output, int | np.integer) and int(output) in drawing.actions:
             return int(output)
-        return actions[_drawn(chances_in(output, names).tolist(), draws)]
+        return drawing.action(chances_in(output, drawing.names).tolist())
 
     return act
 
 
-def value_actor(agent: Agent, simulator: Simulator, options: Options, rng: np.random.Generator) -> Actor:
+def value_actor(agent: Agent, options: Options, drawing: Drawing) -> Actor:
     """Acts on the action values that the agent gives: greedily, or by their softmax."""
-    actions = discrete_actions(simulator)
-    names, draws = names_of(actions), _draws(rng.random)
 
     def act(observation: Any) -> Any:
-        q = values_in(agent.answer(observation), names)
+        q = values_in(agent.answer(observation), drawing.names)
         if temperature := options.get("temperature"):
-            return actions[_drawn(np.exp((q - q.max()) / temperature).tolist(), draws)]
-        return actions[
-            _drawn((q == q.max()).tolist(), draws) if options.get("ties") == "split" else q.argmax()
-        ]
+            return drawing.action(np.exp((q - q.max()) / temperature).tolist())
+        if options.get("ties") == "split":
+            return drawing.action((q == q.max()).tolist())
+        return drawing.actions[q.argmax()]
 
     return act
-
-
-def discrete_actions(simulator: Simulator) -> range:
-    if (actions := numbers_of(simulator.space("action_space"))) is None:
-        raise InputError(
-            "its actions are not a Discrete space, so they have no table and no action values. "
-            "In Python, give a function from an observation to an action as the policy."
-        )
-    return actions
 
 
 def _draws(draw: Callable[[int], Any]) -> Iterator[Any]:
     """Random numbers, drawn in bulk. One at a time would cost a tenth of a simple environment's step."""
     while True:
         yield from draw(1000).tolist()
-
-
-def _drawn(weights: list[float], draws: Iterator[float]) -> int:
-    totals = list(accumulate(weights))
-    return bisect(totals, next(draws) * totals[-1])
 
 
 def _shaped(action: Any, space: Any) -> Any:

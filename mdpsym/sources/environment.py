@@ -1,7 +1,7 @@
 """Opening an environment, and choosing the first route to its model that is right."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -28,6 +28,7 @@ from mdpsym.sources.states import States
 from mdpsym.sources.table_check import CHECKED_STEPS, checked
 
 DEFAULT_ROLLOUT = 100_000
+_FOR_TABLES = ("normalize", "substochastic"), "describes a table, and none is used here"
 CHANGED = Note(
     "environment-changed",
     "The environment was reset and stepped, and could not be put back as it was. Reset it before you use it.",
@@ -45,15 +46,19 @@ def opened(source: Source, options: Options) -> Iterator["Environment"]:
             with Randomness().seeded(stream(seed, "make")):
                 source = make(label.removeprefix("gym:"), options.get("env_args") or {}, seed)
             stack.callback(source.close)
+        elif options.get("env_args"):
+            raise InputError("--env-arg applies only to gym: models. Leave it out.")
         yield Environment(Simulator(source), label, options)
 
 
 class Environment:
-    """Gives the model, or a log, of one environment. `changed` says that it was left in another state."""
+    """Gives the model, or a log, of one environment."""
 
     def __init__(self, simulator: Simulator, label: str, options: Options) -> None:
         self.simulator, self.label, self.options = simulator, label, options
-        self.seed, self.changed = options.get("seed") or 0, False
+        self.seed = options.get("seed") or 0
+        # The id that it was made by. None for the user's own.
+        self.name = label.removeprefix("gym:") if label.startswith("gym:") else None
 
     def model(self, choose: Chooser | None) -> Model:
         try:
@@ -69,19 +74,17 @@ class Environment:
             raise NotExact("it has no table")
         if self.options.get("rollout") is not None:
             raise NotExact("--rollout was given")
+        if has_states:
+            _refuse(self.options, *_FOR_TABLES)
         model = self._explored_model() if has_states else self._table_model()
-        _refuse(
-            self.options, ("bins",), "is for continuous observations, and this environment's states are exact"
-        )
+        _refuse(self.options, ("bins",), "is for continuous observations, and these states are exact")
         self._require_fixed_policies(model)
         return model
 
     def log(self, choose: Chooser, steps: int, gamma: float | None) -> Log:
         """Steps of the policy, never binned. With `gamma`, each has an independent estimate of its value."""
-        _refuse(
-            self.options, ("state", "bins"), "chooses states, and a log keeps the observations as they are"
-        )
-        with self._running():
+        _refuse(self.options, ("state", "bins"), "chooses states, and a log keeps the observations")
+        with borrowed(self.simulator, self.seed):
             sampler = Sampler(self.simulator, Seeded(self.simulator, self.seed), steps, self.options, choose)
             log = sampler.log(gamma)
         return replace(log, notes=self._with_warning(sampler.notes))
@@ -92,18 +95,16 @@ class Environment:
         model = table.table_model(self.simulator, self.label, self.options)
         if not table.needs_checking(self.simulator.core):
             return self._finished(model, "table", [])
-        with self._running():
+        with borrowed(self.simulator, self.seed):
             model = checked(model, self.simulator, self.seed)
         message = f"The model is the environment's table, which {CHECKED_STEPS:,} of its steps agreed with."
         return self._finished(model, "table", [Note("route-table", message)])
 
     def _explored_model(self) -> Model:
-        with self._running(), ExitStack() as stack:
-            if self.simulator.is_minigrid():
-                stack.enter_context(timeless_reward(self.simulator.core))
+        rewards = timeless_reward(self.simulator.core) if self.simulator.is_minigrid() else nullcontext()
+        with borrowed(self.simulator, self.seed), rewards:
             layout, states = self._layout_and_states()
             model = explored_model(self.simulator, layout, states, self.label, self.seed)
-        self._refuse_table_options()
         message = (
             f"Explored all {len(model.states):,} states from the start that seed {self.seed} draws. "
             "The result is exact for that layout, and another --seed may draw another."
@@ -113,11 +114,11 @@ class Environment:
         return self._finished(model, "explored", [Note("route-explored", message)])
 
     def _sampled_model(self, choose: Chooser | None, reason: str) -> Model:
-        self._refuse_table_options()
+        _refuse(self.options, *_FOR_TABLES)
         steps, simulator = self.options.get("rollout") or DEFAULT_ROLLOUT, self.simulator
         episodes: Steppable = Seeded(simulator, self.seed)
         message = f"Sampled {steps:,} steps, because {reason}. A larger --rollout sharpens the estimate."
-        with self._running():
+        with borrowed(self.simulator, self.seed):
             states = None
             if simulator.is_minigrid():
                 episodes, states = self._layout_and_states()
@@ -148,22 +149,12 @@ class Environment:
             if is_agent(options.get(name)) and policies.is_random(options[name], model, self.seed):
                 raise NotExact("the policy draws its actions at random and does not give their chances")
 
-    def _refuse_table_options(self) -> None:
-        _refuse(self.options, ("normalize", "substochastic"), "describes a table, and none is used here")
-
-    def _running(self) -> AbstractContextManager[None]:
-        def mark() -> None:
-            self.changed = not self.label.startswith("gym:")
-
-        return borrowed(self.simulator, self.seed, mark)
-
     def _with_warning(self, notes: list[Note]) -> tuple[Note, ...]:
-        return (*notes, CHANGED) if self.changed else tuple(notes)
+        return (*notes, CHANGED) if self.simulator.changed and self.name is None else tuple(notes)
 
     def _finished(self, model: Model, route: Route, notes: list[Note]) -> Model:
         decided(f"Taking the {route} route to the environment's model")
-        name = self.label.removeprefix("gym:") if self.label.startswith("gym:") else None
-        return _described(model, name, route, self._with_warning(notes))
+        return _described(model, self.name, route, self._with_warning(notes))
 
 
 def _described(model: Model, name: str | None, route: Route, notes: tuple[Note, ...]) -> Model:

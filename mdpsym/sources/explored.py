@@ -4,7 +4,7 @@ from array import array
 from collections import deque
 from collections.abc import Hashable
 from dataclasses import replace
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
@@ -28,18 +28,6 @@ MAX_EXPLORED_STATES = 200_000
 # Ordinary steps, with no snapshot, that what was explored must agree with.
 _CHECKED_STEPS = 1000
 _ENDED = -1
-
-
-class World(Protocol):
-    """A simulator that can go back to a saved state. `key` tells the present state from others."""
-
-    key: Any
-
-    def save(self) -> Any: ...
-
-    def step_from(self, saved: Any, action: int) -> tuple[float, bool]: ...
-
-    def observe(self) -> Any: ...
 
 
 def explored_model(simulator: Simulator, layout: OneLayout, states: States, source: str, seed: int) -> Model:
@@ -71,7 +59,7 @@ def explored_model(simulator: Simulator, layout: OneLayout, states: States, sour
     return states.described(model)
 
 
-def _explore(world: World, states: States, actions: range) -> tuple[Ints, Floats]:
+def _explore(world: AnyWorld | GridWorld, states: States, actions: range) -> tuple[Ints, Floats]:
     """The next state and the reward, [state][action], by breadth-first search."""
     successors, rewards, waiting = array("q"), array("d"), deque[Any]()
     states.numbers.clear()
@@ -109,8 +97,8 @@ def _require_room(states: States) -> None:
         require_memory(2.0 * count * size, f"Exploring beyond {count:,} states")
 
 
-# From a state's key and an action to the next state's key, its observation and the reward.
-_Walk = dict[tuple[Hashable, int], tuple[Hashable, Hashable, float]]
+# From a state's key and an action to the next state's key and observation, and the reward.
+_Walk = dict[tuple[Hashable, int], tuple[Hashable, float]]
 
 
 def _walk(layout: OneLayout, simulator: Simulator, states: States, seed: int) -> tuple[_Walk, int | None]:
@@ -118,7 +106,7 @@ def _walk(layout: OneLayout, simulator: Simulator, states: States, seed: int) ->
     seen: dict[tuple[Hashable, Hashable], int] = {}
 
     def record(observation: Any) -> int:
-        return seen.setdefault((states.key(observation), hash(as_key(observation))), len(seen))
+        return seen.setdefault((states.key(observation), _fingerprint(observation)), len(seen))
 
     log = roll_out(layout, uniform_actor(simulator, stream(seed, "check")), _CHECKED_STEPS, record=record)
     assert log.reward is not None and log.done is not None
@@ -126,21 +114,21 @@ def _walk(layout: OneLayout, simulator: Simulator, states: States, seed: int) ->
     for before, action, after, reward, done in zip(
         log.obs, log.action.tolist(), log.next_obs, log.reward.tolist(), log.done, strict=True
     ):
-        outcome = (None, None, reward) if done else (*met[after], reward)
+        outcome = None if done else met[after], reward
         if walk.setdefault((met[before][0], action), outcome) != outcome:
             raise NotExact(f"action {action} had two different outcomes in one state")
     return walk, exact_time_limit(log, simulator.time_limit())
 
 
 def _require_agreement(walk: _Walk, states: States, actions: range, successor: Ints, reward: Floats) -> None:
-    keys = list(states.numbers)
+    """The ordinary steps must be among the explored ones, with the same observations and rewards."""
+    # The last entry is for `_ENDED`.
+    seen = [*zip(states.numbers, map(_fingerprint, states.observations), strict=True), None]
     for (key, action), outcome in walk.items():
-        if key in states.numbers:
-            pair = states.numbers[key], actions.index(action)
-            after = successor[pair]
-            found = (
-                (None, None) if after == _ENDED else (keys[after], hash(as_key(states.observations[after])))
-            )
-            if (*found, reward[pair]) == outcome:
-                continue
-        raise NotExact("ordinary episodes did not follow the steps taken from its saved states")
+        pair = states.numbers.get(key, 0), actions.index(action)
+        if key not in states.numbers or outcome != (seen[successor[pair]], reward[pair]):
+            raise NotExact("ordinary episodes did not follow the steps taken from its saved states")
+
+
+def _fingerprint(observation: Any) -> int:
+    return hash(as_key(observation))

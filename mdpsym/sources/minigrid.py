@@ -24,8 +24,8 @@ class GridStates(States):
         self._scenes: dict[Hashable, int] = {}
         self._carried: list[str] = []
         # The attributes in which a task keeps the objects that it is about, such as the ball to fetch.
-        self._targets = [name for name, value in vars(core).items() if hasattr(value, "can_pickup")]
-        self._targets = [name for name in self._targets if name != "carrying"]
+        things = [name for name, value in vars(core).items() if hasattr(value, "can_pickup")]
+        self._targets = [name for name in things if name != "carrying"]
 
     def key(self, observation: Any = None) -> tuple[int, int, int, int]:
         core, cells = self._core, self._core.grid.grid

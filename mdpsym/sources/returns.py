@@ -3,7 +3,6 @@
 The trajectory's own return would not do: its noise is that of the TD error, and E is their product's mean.
 """
 
-from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import replace
 from itertools import count
@@ -67,9 +66,8 @@ class _Valued:
     def reset(self) -> Any:
         self._finish_episode()
         first = not self._own
-        if self._replaying and not first:
-            self._seed = int(self._rng.integers(2**31))
         if self._replaying:
+            self._seed = self._seed if first else int(self._rng.integers(2**31))
             self._at_reset = Snapshot(self._simulator).randomness.state()
         self._actions = []
         self._observation = self._simulator.reset(self._seed if first or self._replaying else None)
@@ -78,7 +76,8 @@ class _Valued:
     def step(self, action: Any) -> Step:
         other_action = self._act(self._observation)
         snapshot = Snapshot(self._simulator)
-        go_back = self._replay if self._replaying else self._restorer(snapshot)
+        if snapshot.data is None and not self._replaying:
+            raise _NotRestored
         before = snapshot.randomness.state()
         outcome = as_key(self._simulator.step(deepcopy(action)))
         try:
@@ -88,9 +87,9 @@ class _Valued:
                 self._own.append(None)
                 self._waiting += 1
             else:
-                go_back().reseed(self._rng)
+                self._go_back(snapshot).reseed(self._rng)
                 self._own.append(self._return(other_action))
-            go_back().rewind(before)
+            self._go_back(snapshot).rewind(before)
             step = self._simulator.step(deepcopy(action))
         except InputError as error:
             # A bad snapshot may make the environment raise. A failure of its own shows again in the replay.
@@ -136,18 +135,12 @@ class _Valued:
                 action = self._act(observation)
         return total
 
-    def _restorer(self, snapshot: Snapshot) -> Callable[[], Randomness]:
-        if snapshot.data is None:
-            raise _NotRestored
-
-        def restore() -> Randomness:
+    def _go_back(self, snapshot: Snapshot) -> Randomness:
+        """Undo the steps since the snapshot, by restoring it or by replay. Returns the generators."""
+        if not self._replaying:
             self.has_restored = True
             snapshot.restore()
             return snapshot.randomness
-
-        return restore
-
-    def _replay(self) -> Randomness:
         Snapshot(self._simulator).randomness.rewind(self._at_reset)
         self._simulator.reset(self._seed)
         for action in self._actions:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Hashable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
@@ -53,21 +53,15 @@ class Sampler:
         self._rng = stream(self._seed, "actions")
         self._space: Any = getattr(self.simulator.environment, "observation_space", None)
 
-    def log(self, gamma: float | None = None) -> Log:
-        """The steps, with the environment's own observations and actions. With `gamma`, also their values."""
+    def log(self, gamma: float | None = None, record: Callable[[Any], Any] = as_array) -> Log:
+        """The policy's steps, with `record` of each observation. With `gamma`, also their values."""
         with self._acting() as act:
-            if gamma is None:
-                return self._roll_out(act, as_array)
-            with self._own_limit_lifted():
-                limit = self.options.get("time_limit")
-                log = roll_out_with_values(self.simulator, act, self.steps, limit, gamma, self._seed)
-        return self._with_time_limit(log)
+            return self._roll_out(act, record, gamma)
 
     def model(self, source: str) -> Model:
         """The model that the steps give. Its policy is the frequency of the actions."""
         if self.states is not None:
-            with self._acting() as act:
-                log = self.states.named(self._roll_out(act, self.states.number))
+            log = self.states.named(self.log(record=self.states.number))
             return self.states.described(self._estimated(log, source, self.options))
         self._require_few_axes()
         if (
@@ -102,28 +96,24 @@ class Sampler:
                 own[key] = deepcopy(observation)
             return row
 
-        with self._acting() as act:
-            model = self._estimated(self._roll_out(act, record), source, self.options)
+        model = self._estimated(self.log(record=record), source, self.options)
         if model.binning is not None:
             return model
         rows = model.states if model.observations is None else model.observations
         return replace(model, raw_observations=[own[tuple(np.ravel(row).tolist())] for row in rows])
 
-    def _roll_out(self, act: Actor, record: Callable[[Any], Any]) -> Log:
-        with self._own_limit_lifted():
-            log = roll_out(self.episodes, act, self.steps, self.options.get("time_limit"), record)
-        return self._with_time_limit(log)
-
-    def _own_limit_lifted(self) -> AbstractContextManager[None]:
-        return (
-            nullcontext() if self.options.get("time_limit") is None else self.simulator.without_time_limit()
-        )
-
-    def _with_time_limit(self, log: Log) -> Log:
-        if (limit := self.options.get("time_limit")) is not None:
+    def _roll_out(self, act: Actor, record: Callable[[Any], Any], gamma: float | None = None) -> Log:
+        """A log under the time limit that the options give, or else under the environment's own."""
+        simulator, limit = self.simulator, self.options.get("time_limit")
+        with nullcontext() if limit is None else simulator.without_time_limit():
+            if gamma is None:
+                log = roll_out(self.episodes, act, self.steps, limit, record)
+            else:
+                log = roll_out_with_values(simulator, act, self.steps, limit, gamma, self._seed)
+        if limit is not None:
             return replace(log, time_limit=None if limit == "none" else int(limit))
         with suppress(NotExact):
-            return replace(log, time_limit=exact_time_limit(log, self.simulator.time_limit()))
+            return replace(log, time_limit=exact_time_limit(log, simulator.time_limit()))
         return log
 
     def _estimated(self, log: Log, source: str, options: Options) -> Model:
@@ -146,7 +136,7 @@ class Sampler:
         elif is_agent(policy):
             act = acting.policy_actor(agent, simulator, rng)
         elif is_agent(q_table):
-            act = acting.value_actor(agent, simulator, options, rng)
+            act = acting.value_actor(agent, options, acting.Drawing(simulator, rng))
         elif keyword == "optimal" and not (self.states is None and is_known_table(simulator)):
             act = self._estimated_optimal_actor()
         elif keyword == "optimal" or q_table is not None:
@@ -167,15 +157,16 @@ class Sampler:
                 "a table needs numbered states, and this environment's are known only once it is sampled. "
                 "In Python, give a function of the observation as the policy."
             )
-        model = blank_model(self.simulator, numbers, acting.discrete_actions(self.simulator))
+        drawing = acting.Drawing(self.simulator, self._rng)
+        model = blank_model(self.simulator, numbers, drawing.actions)
         if (terminal := self.options.get("terminal")) is not None:
             model = replace(model, terminal=formats.read_terminal(terminal, model))
-        return acting.table_actor(model, read(model), numbers, as_key, self.simulator, self._rng)
+        return acting.table_actor(model, read(model), numbers, as_key, drawing)
 
     def _estimated_optimal_actor(self) -> Actor:
         """Acts by the optimal policy of a model that is estimated from exploring steps."""
         simulator, rng = self.simulator, self._rng
-        acting.discrete_actions(simulator)
+        drawing = acting.Drawing(simulator, rng)
         if self.states is None and not is_discrete(simulator.space("observation_space")):
             raise InputError(
                 "--policy optimal needs discrete observations, as the best policy on bins is not the "
@@ -188,7 +179,7 @@ class Sampler:
                 logs.append(self._roll_out(acting.epsilon_mixed(act, simulator, epsilon, rng), states.number))
             model, keys = self._estimated(states.named(joined(logs)), "environment", {}), list(states.numbers)
             keys = [keys[number] for number in states.numbers_in(model)]
-            act = acting.table_actor(model, self._chosen(model), keys, states.key, simulator, rng)
+            act = acting.table_actor(model, self._chosen(model), keys, states.key, drawing)
         message = (
             f"The policy is optimal for a model estimated from {len(logs) * self.steps:,} exploring steps, "
             "which may miss a rare reward. It acts uniformly in states that those steps did not reach."

@@ -50,6 +50,8 @@ class Simulator:
             raise InputError("it is a vector of environments. Give one of them, such as `envs[0]`.")
         self.environment = environment
         self.core = getattr(environment, "unwrapped", environment)
+        # Whether it was run, and could not be put back as it was.
+        self.changed = False
         self.layers = [environment]
         while self.layers[-1] is not self.core:
             self.layers.append(getattr(self.layers[-1], "env", self.core))

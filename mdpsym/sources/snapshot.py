@@ -8,7 +8,7 @@ so whoever restores one must check the result.
 import io
 import pickle
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from copy import deepcopy
 from functools import cache
@@ -51,8 +51,8 @@ class Snapshot:
 
 
 @contextmanager
-def borrowed(simulator: Simulator, seed: int, if_changed: Callable[[], None]) -> Iterator[None]:
-    """Seed the environment's generators for the block. Then put it back as it was, or call `if_changed`."""
+def borrowed(simulator: Simulator, seed: int) -> Iterator[None]:
+    """Seed the environment's generators for the block. Then put it back as it was, or mark it `changed`."""
     layers, before = simulator.layers, Snapshot(simulator)
     attributes = [vars(layer).copy() for layer in layers]
     # Gymnasium's wrappers update some things in place, such as the statistics that normalise observations.
@@ -67,8 +67,7 @@ def borrowed(simulator: Simulator, seed: int, if_changed: Callable[[], None]) ->
         # With no snapshot, the core's old attributes may point into a physics engine's freed memory.
         count = len(layers) - (before.data is None)
         set_attributes(layers[:count], attributes[:count])
-    if before.data is None or Snapshot(simulator).data != before.data:
-        if_changed()
+    simulator.changed |= before.data is None or Snapshot(simulator).data != before.data
 
 
 def set_attributes(layers: list[Any], attributes: list[dict[str, Any]]) -> None:

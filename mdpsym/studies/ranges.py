@@ -6,7 +6,7 @@ tried wherever a hole could hide between two aligned ones. A range is a run of a
 
 import math
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import groupby, pairwise
 
 from mdpsym.linalg.threads import map_threaded
@@ -35,10 +35,12 @@ class Trial:
         return self.point.verdict == "aligned"
 
 
-@dataclass(frozen=True)
-class Care:
-    """How much work a search may do."""
+@dataclass(eq=False)
+class RangeSearch:
+    """The trials of one setting, which takes only whole numbers if `whole`."""
 
+    try_value: Callable[[float], Trial]
+    whole: bool
     # A change of verdict is narrowed to this width, or until the slack is barely provable.
     width: float
     # How many values may be tried in search of holes.
@@ -47,28 +49,21 @@ class Care:
     ample: float = math.inf
     # The size of a trial's work, by which `map_threaded` decides whether to run several at once.
     numbers: int = 0
-
-
-class RangeSearch:
-    """The trials of one setting, which takes only whole numbers if `whole`."""
-
-    def __init__(self, try_value: Callable[[float], Trial], care: Care, whole: bool) -> None:
-        self._try_value, self._care, self._whole = try_value, care, whole
-        self.trials: dict[float, Trial] = {}
+    trials: dict[float, Trial] = field(default_factory=dict)
 
     def try_values(self, values: Iterable[float]) -> None:
         new = sorted(set(values) - self.trials.keys())
-        self.trials.update(zip(new, map_threaded(self._try_value, new, self._care.numbers), strict=True))
+        self.trials.update(zip(new, map_threaded(self.try_value, new, self.numbers), strict=True))
 
     def refine(self, checkpoints: Sequence[float]) -> None:
         """Narrow every change of verdict, and test the ranges until they hold.
 
         They are tested at the `checkpoints` inside them, where a hole could hide, and at their printed ends.
         """
-        probes_left = self._care.probes
+        probes_left = self.probes
         while True:
-            while changes := [pair for pair in self._changes() if not self._is_narrow(*pair)]:
-                self._narrow(*changes[0])
+            while wide := [pair for pair in self.changes() if not self._is_narrow(*pair)]:
+                self._narrow(*wide[0])
             wanted = self._worth_testing(checkpoints)
             if not wanted:
                 widest_first = sorted(self._doubtful_gaps(), key=lambda gap: gap[0] - gap[1])
@@ -86,22 +81,18 @@ class RangeSearch:
         aligned = (list(run) for is_aligned, run in runs if is_aligned)
         return [(run[0], run[-1]) for run in aligned]
 
-    def crossings(self) -> list[float]:
-        """Where the verdict changes to or from `aligned`, each on its aligned side."""
-        return [good for good, _ in self._changes()]
-
-    def _changes(self) -> Iterator[tuple[float, float]]:
+    def changes(self) -> Iterator[tuple[float, float]]:
         """Each pair of neighbours of which one is aligned, with that one first."""
         for low, high in pairwise(sorted(self.trials)):
             if self.trials[low].aligned != self.trials[high].aligned:
                 yield (low, high) if self.trials[low].aligned else (high, low)
 
     def _is_narrow(self, good: float, bad: float) -> bool:
-        if self._whole:
+        if self.whole:
             return abs(good - bad) <= 1
         trial = self.trials[good]
         is_barely_proved = trial.slack is not None and 0 < trial.slack < 1.5 * trial.provable
-        return is_barely_proved or abs(good - bad) <= self._care.width
+        return is_barely_proved or abs(good - bad) <= self.width
 
     def _narrow(self, good: float, bad: float) -> None:
         """Close in on a change of verdict by interpolation, with bisection as its safeguard."""
@@ -110,10 +101,10 @@ class RangeSearch:
             low, high = sorted((good, bad))
             guess = self._root_near(good, bad)
             # Stepping just past the root closes the bracket from its farther end.
-            guess += 0.4 * self._care.width * (1 if high - guess > guess - low else -1)
+            guess += 0.4 * self.width * (1 if high - guess > guess - low else -1)
             if slow_steps >= _SLOW_STEPS or not low < guess < high:
                 guess = self._middle(low, high)
-            elif self._whole:
+            elif self.whole:
                 guess = min(max(round(guess), low + 1), high - 1)
             self.try_values([guess])
             good, bad = (guess, bad) if self.trials[guess].aligned else (good, guess)
@@ -134,7 +125,7 @@ class RangeSearch:
         wanted = []
         for low, high in pairwise(sorted(self.trials)):
             pair = self.trials[low], self.trials[high]
-            if all(one.aligned for one in pair) and any((one.slack or 0) < self._care.ample for one in pair):
+            if all(one.aligned for one in pair) and any((one.slack or 0) < self.ample for one in pair):
                 wanted += [value for value in checkpoints if low < value < high]
         return wanted
 
@@ -142,7 +133,7 @@ class RangeSearch:
         """Neighbours that agree, but between which the verdict might change and change back."""
         for low, high in pairwise(sorted(self.trials)):
             left, right = self.trials[low], self.trials[high]
-            narrowest = 1 if self._whole else self._care.width if low == 0 else _NARROWEST_HOLE
+            narrowest = 1 if self.whole else self.width if low == 0 else _NARROWEST_HOLE
             if left.aligned != right.aligned or high - low <= narrowest:
                 continue
             if (left.aligned and left.regime != right.regime) or self._could_reach_zero(low, high):
@@ -168,7 +159,7 @@ class RangeSearch:
         return {x: slack for x, slack in alike.items() if slack is not None and math.isfinite(slack)}
 
     def _middle(self, low: float, high: float) -> float:
-        if self._whole:
+        if self.whole:
             return (low + high) // 2
         # The verdict often changes at the very end of the scale.
         if low == 0:

@@ -13,7 +13,7 @@ from mdpsym.options import MAX_N_STEP
 from mdpsym.progress import part_of
 from mdpsym.results.sweep import SETTINGS, Point, Range, Remedies, Scan, Sweep
 from mdpsym.solvers.dense import DenseSolver
-from mdpsym.studies.ranges import Care, RangeSearch, Trial
+from mdpsym.studies.ranges import RangeSearch, Trial
 from mdpsym.tolerances import CROSSING, EXACT_STATES, FULL_REPORT_STATES, LARGE_MARGIN
 
 # Gives the analysis with some options changed, from the model's source.
@@ -87,13 +87,14 @@ class _Axis:
         self._is_large, self._is_costly = size > EXACT_STATES, is_log or size > FULL_REPORT_STATES
         # A sparse factorisation uses one core, so the points run side by side, if they all fit.
         entries = target.P.nnz if self._is_large and not is_log and not is_dense(target.P) else 0
-        care = Care(
+        self._search = RangeSearch(
+            self._trial,
+            self._whole,
             width=_LOG_CROSSING if is_log else CROSSING,
             probes=_PROBES_WHEN_COSTLY if self._is_costly else _PROBES,
             ample=math.inf if size <= _QUICK_STATES else _AMPLE_MARGIN,
             numbers=entries if fits_in_memory(_BYTES_AN_ENTRY * entries) else 0,
         )
-        self._search = RangeSearch(self._trial, care, self._whole)
 
     def scan(self, values: Sequence[float] | None) -> Scan:
         search = self._search
@@ -103,7 +104,7 @@ class _Axis:
         points = tuple(search.trials[value].point for value in values)
         # At γ = 0 nothing is bootstrapped, so every model is aligned there.
         ranges = tuple((low, high) for low, high in search.ranges() if high > 0 or self.name != "gamma")
-        crossings = tuple(value for value in search.crossings() if any(value in ends for ends in ranges))
+        crossings = tuple(good for good, _ in search.changes() if any(good in ends for ends in ranges))
         tried = tuple(search.trials[value].point for value in sorted(search.trials))
         return Scan(points, crossings, ranges, tried)
 
@@ -168,9 +169,9 @@ def _trial_of(analysis: Analysis, value: float) -> Trial:
     found = analysis.assessment
     doubt = found.notes[0] if found.verdict == "undecided" else None
     point = Point(value, found.verdict, found.alignment.margin, doubt)
-    slack = found.alignment.margin if found.deciding_margin is None else found.deciding_margin
-    if found.alignment.margin_interval and found.deciding_margin is None:
-        slack = found.alignment.margin_interval[0]
+    slack, interval = found.deciding_margin, found.alignment.margin_interval
+    if slack is None:
+        slack = interval[0] if interval else found.alignment.margin
     is_iterative = found.definite and not found.symmetric and not isinstance(analysis.table, DenseSolver)
     actions_taken = hash((analysis.problem.policy > 0).tobytes())
     regime = actions_taken, len(found.chain or ()), found.deciding_margin is None

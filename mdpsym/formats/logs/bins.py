@@ -1,13 +1,13 @@
 """Continuous observations as states: the cells of an even grid over the values that the log shows."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from mdpsym.arrays import Floats, Ints, Mask
 from mdpsym.errors import InputError, counted
-from mdpsym.formats.logs.observations import MONITOR_ADVICE, name_of, number_rows, require_few_axes
+from mdpsym.formats.logs import observations
+from mdpsym.formats.logs.observations import MONITOR_ADVICE, name_of, number_rows
 from mdpsym.model.names import Names
 
 # The grid leaves out this share of the values at each end of an axis. They join the outermost bins.
@@ -35,26 +35,17 @@ class Points:
     """A log's continuous observations, ready to be binned at any resolution."""
 
     def __init__(self, obs: Floats, next_obs: Floats, done: Mask | None) -> None:
-        require_few_axes(obs.shape[1])
-        for step in np.flatnonzero(~np.isfinite(obs).all(axis=1))[:1]:
-            raise InputError(f"step {step + 1:,}: the observation is blank or not finite. Fill it in.")
+        observations.require_few_axes(obs.shape[1])
+        observations.require_filled(obs, "observation")
         self.steps, self.axes = obs.shape
         # TD never looks at the observation after an ending, so that one needs no bin.
         self.goes_on = np.isfinite(next_obs).all(axis=1) & (True if done is None else ~done)
         self.values = np.concatenate([obs, next_obs[self.goes_on]], dtype=float)
-
-    @cached_property
-    def _range(self) -> tuple[Floats, Floats]:
-        """Where each axis begins, and how long it is."""
-        obs = self.values[: self.steps]
-        low, high = np.quantile(obs, [_TAIL, 1 - _TAIL], axis=0)
+        low, high = np.quantile(self.values[: self.steps], [_TAIL, 1 - _TAIL], axis=0)
         low, high = np.where(low < high, (low, high), (obs.min(axis=0), obs.max(axis=0)))
-        return low, high - low
-
-    @cached_property
-    def _fractions(self) -> Floats:
-        low, length = self._range
-        return np.asarray((self.values - low) / np.where(length > 0, length, np.inf))
+        # Where each axis begins, how long it is, and how far along it each value lies.
+        self._low, self._length = low, high - low
+        self._fractions = (self.values - low) / np.where(low < high, high - low, np.inf)
 
     def _places(self, bins: int) -> Ints:
         return np.asarray(np.clip(self._fractions * bins, 0, bins - 1), dtype=np.int64)
@@ -86,10 +77,9 @@ class Points:
 
     def _names(self, places: Ints, bins: int) -> Names:
         """Each bin's centre, with enough decimals to tell it from its neighbours'."""
-        low, length = self._range
-        width = length / bins
+        width = self._length / bins
         decimals = (1 - np.floor(np.log10(np.where(width > 0, width, 1)))).astype(int).tolist()
-        centres = (low + (places + 0.5) * width).tolist()
+        centres = (self._low + (places + 0.5) * width).tolist()
         cells = (
             [f"{round(x, count):z.15g}" for x, count in zip(at, decimals, strict=True)] for at in centres
         )

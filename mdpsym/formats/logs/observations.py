@@ -31,6 +31,11 @@ def require_few_axes(axes: int) -> None:
         )
 
 
+def require_filled(rows: Any, kind: str) -> None:
+    if (blank := _blank(rows)).any():
+        raise InputError(f"step {blank.argmax() + 1:,}: the {kind} is blank or not finite. Fill it in.")
+
+
 def continuous_observations(log: Log, bins_given: bool) -> tuple[Floats, Floats] | None:
     """`obs` and `next_obs` as [step][axis], with NaN for a blank. None if they are states as they stand."""
     if log.states is not None:
@@ -40,11 +45,11 @@ def continuous_observations(log: Log, bins_given: bool) -> tuple[Floats, Floats]
         numbers = np.vstack([numbers, np.full(numbers.shape[1], np.nan)])
         return numbers[log.obs], numbers[log.next_obs]
     obs = _rows(log.obs)
-    if obs.dtype.kind == "f" and (bins_given or _are_continuous(obs, log)):
-        return obs, _rows(log.next_obs)
-    if obs.dtype.kind in "iu" and bins_given and _hardly_repeat(len(number_rows(obs)[0]), log):
-        return obs, _rows(log.next_obs)
-    return None
+    if obs.dtype.kind == "f":
+        in_bins = bins_given or _are_continuous(obs, log)
+    else:
+        in_bins = obs.dtype.kind in "iu" and bins_given and _hardly_repeat(len(number_rows(obs)[0]), log)
+    return (obs, _rows(log.next_obs)) if in_bins else None
 
 
 def with_discrete_states(log: Log) -> tuple[Log, Any]:
@@ -53,8 +58,7 @@ def with_discrete_states(log: Log) -> tuple[Log, Any]:
         return log, None
     obs, after = np.asarray(log.obs), np.asarray(log.next_obs)
     known = ~_blank(_rows(after))
-    for step in np.flatnonzero(_blank(_rows(obs)))[:1]:
-        raise InputError(f"step {step + 1:,}: the observation is blank or not finite. Fill it in.")
+    require_filled(_rows(obs), "observation")
     # Each `obs` comes before its `next_obs`, as text is numbered in order of first appearance.
     present = np.column_stack([np.ones_like(known), known]).ravel()
     seen = np.stack([obs, after], axis=1).reshape(-1, *obs.shape[1:])
@@ -79,8 +83,7 @@ def with_discrete_actions(log: Log) -> Log:
         if not _hardly_repeat(len(log.actions), log) or _as_numbers(log.actions) is None:
             return log
     elif (rows := _rows(log.action)).dtype.kind != "f" or not _are_continuous(rows, log):
-        for step in np.flatnonzero(_blank(rows))[:1]:
-            raise InputError(f"step {step + 1:,}: the action is blank or not finite. Fill it in.")
+        require_filled(rows, "action")
         actions, found, _ = _numbered(rows, "action")
         return replace(log, action=found, actions=actions)
     message = "The actions are continuous, so they count as one: only the logged policy can be analysed."
