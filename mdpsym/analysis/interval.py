@@ -91,7 +91,7 @@ def _unless_the_pass_is_thin(system: TDSystem, found: Assessment, logged: Logged
         return found
     message = (
         "The estimate of the optimal policy is aligned, but the true one may differ from it. "
-        "Give the policy itself, with --policy or --q-table, or take more steps."
+        "Take more steps, or to judge the estimate as it stands, save it with `convert` and analyse the file."
     )
     return found.undecided("policy-decides", message)
 

@@ -12,6 +12,7 @@ from mdpsym.results.check import Finding, Rise
 from mdpsym.tolerances import EXACT_MARGIN
 
 _NAMED = 3
+_UNBOUNDED = "has no lower bound"
 # Above this many analysed states the peak takes minutes, so a baseline stores it only with --max-rise.
 _STORED_PEAK_STATES = 10_000
 _ONLY_MARGIN = "The baseline holds no peak rise, so only the margin was compared."
@@ -55,7 +56,7 @@ def _rise_is_allowed(facts: Facts, demands: Demands) -> Iterator[Finding]:
     """The baseline's rule, or the plain one where neither it nor a limit takes that one's place."""
     margin, before = facts.margin, demands.accepted
     learner = "TD" if facts.learner == "table" else "TD with a kernel"
-    claim = f"{learner} can raise E: the margin is {margin:.4g}"
+    claim = f"{learner} can raise E: the margin {_UNBOUNDED if margin == -math.inf else f'is {margin:.4g}'}"
     if not demands.has_baseline:
         if demands.limits.min_margin is None and demands.limits.max_rise is None:
             yield _at_rise(facts, "aligned", f"{claim}, and must be above 0.", margin, 0.0)
@@ -96,6 +97,8 @@ def _least_margin(facts: Facts, limit: float) -> Iterator[Finding]:
     rounding = min(facts.alignment.margin_error or 0, EXACT_MARGIN, abs(margin) / 2)
     if margin + rounding < limit:
         claim = "The margin is {}, below the limit of {}.".format(*_told_apart(margin, limit))
+        if margin == -math.inf:
+            claim = f"The margin {_UNBOUNDED}, and must be at least {limit:g}."
         yield _at_rise(facts, "min-margin", claim, margin, limit)
 
 
@@ -138,4 +141,4 @@ def _along_flows(facts: Facts, rule: str, claim: str, value: float | None, limit
 def _told_apart(value: float, limit: float) -> tuple[str, str]:
     """Both numbers, with enough digits to differ."""
     digits = next((count for count in range(4, 17) if f"{value:.{count}g}" != f"{limit:.{count}g}"), 17)
-    return f"{value:.{digits}g}", f"{limit:.{digits}g}"
+    return f"{value:.{digits}g}".replace("inf", "∞"), f"{limit:.{digits}g}"

@@ -141,3 +141,10 @@ def test_bad_arguments_are_refused_before_any_work(wrong):
 def test_an_empty_list_is_no_pass():
     with pytest.raises(InputError, match="empty"):
         check([])
+
+
+@pytest.mark.parametrize("limit", [None, -5])
+def test_a_margin_with_no_lower_bound_is_said_in_words(limit):
+    features = [[1, place] for place in range(10)]
+    (finding,) = check(corridor(10), features=features, min_margin=limit).results[0].findings
+    assert "has no lower bound" in finding.message

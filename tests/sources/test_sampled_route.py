@@ -166,12 +166,14 @@ class Jackpot(Walk):
         return self.place, 100.0 * won + gave_up, won or gave_up, False, {}
 
 
-def test_an_optimal_policy_that_the_steps_do_not_settle_does_not_pass():
+def test_an_optimal_policy_that_the_steps_do_not_settle_does_not_pass(tmp_path):
     options = {"policy": "optimal", "ties": "first"}
     assert mdpsym.analyze(Jackpot(20), state=lambda env: env.place, **options).alignment.verdict == "can-rise"
     for source, more in [(Jackpot(20), {"rollout": 3000}), (mdpsym.collect(Jackpot(20), steps=3000), {})]:
         report = mdpsym.analyze(source, **options, **more)
         assert (report.alignment.verdict, report.notes[0].code) == ("undecided", "policy-decides")
+        mdpsym.convert(source, tmp_path / "model.npz", **options, **more)
+        assert mdpsym.analyze(tmp_path / "model.npz").alignment.verdict == "aligned"
     assert mdpsym.analyze(Jackpot(3), rollout=3000, **options).alignment.verdict == "aligned"
 
 
@@ -188,6 +190,21 @@ def test_a_policy_gets_the_observations_of_a_loaded_environment(space, seen):
     policy = lambda given: [0.2, 0.8] if np.array_equal(given, seen(0)) else [0.4, 0.6]  # noqa: E731
     P = np.vstack([walk_chain(5, 0.8)[:1], walk_chain(5, 0.6)[1:]])
     assert mdpsym.analyze(model, policy=policy).alignment.margin == approx(margin_of(P))
+
+
+def test_a_close_choice_is_not_left_to_noise():
+    class Coin(Walk):
+        def step(self, action):
+            return 1, self.draw(), True, False, {}
+
+    assert mdpsym.analyze(Coin(), policy="optimal", rollout=500).notes[0].code == "policy-decides"
+
+
+def test_continuous_actions_come_from_the_policy():
+    log = mdpsym.collect("gym:Pendulum-v1", lambda seen: -seen[2] / 8, steps=50)
+    assert log["action"][:, 0] == approx(-log["obs"][:, 2] / 8)
+    with pytest.raises(mdpsym.InputError, match="Return an action from Box"):
+        mdpsym.collect("gym:Pendulum-v1", lambda _: [0, 0], steps=5)
 
 
 def test_a_terminal_state_needs_no_action():
