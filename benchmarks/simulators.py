@@ -2,6 +2,7 @@
 
 import copy
 import sys
+from dataclasses import replace
 
 import gymnasium
 import minigrid  # noqa: F401  It registers its environments.
@@ -64,7 +65,9 @@ def sample(folder):
     )
     row(*["---"] * 5)
     for name in ("FrozenLake-v1", "Blackjack-v1", "CartPole-v1", "MountainCar-v0"):
-        mdpsym.convert(f"gym:{name}", folder / "model.npz", rollout=STEPS)
+        # Without its steps, so that the budget includes no interval.
+        model = replace(mdpsym.load(f"gym:{name}", rollout=STEPS), experience=None)
+        mdpsym.convert(model, folder / "model.npz")
         alone = seconds(lambda: mdpsym.analyze(folder / "model.npz"), runs=2)
         ours = seconds(lambda name=name: mdpsym.analyze(f"gym:{name}", rollout=STEPS), runs=1)
         loop = seconds(lambda name=name: bare_loop(name), runs=1)

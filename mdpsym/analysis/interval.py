@@ -118,9 +118,11 @@ class _Resampling:
 
     def interval(self, margin: float, both_ends: bool) -> tuple[float, float]:
         """The ends around the estimated `margin`. No margin is above 1."""
+        # An end that is not shown needs few digits. Student's t allows for the fewer redraws.
+        redraws = _REDRAWS if both_ends else _FEWEST_REDRAWS
         try:
             low = self._lower_end(margin) if both_ends or margin > 0 else -math.inf
-            high = self._upper_end() if both_ends or margin <= 0 else 1.0
+            high = self._upper_end(redraws) if both_ends or margin <= 0 else 1.0
         except ConvergenceError:
             return -math.inf, 1.0
         return low, max(margin, min(1.0, high))
@@ -131,7 +133,7 @@ class _Resampling:
         A, root = half.A, np.sqrt(np.maximum(half.chain.weights, np.finfo(float).tiny))
         error = _least(lambda u: (A @ (u / root) + A.T @ (u / root)) / (2 * root) - u, self.trust) / root
         ratio, doubt = self._judged(
-            lambda system: error @ (system.A @ error) / (system.chain.weights @ error**2)
+            lambda system: error @ (system.A @ error) / (system.chain.weights @ error**2), _REDRAWS
         )
         return ratio + doubt < 0
 
@@ -148,17 +150,17 @@ class _Resampling:
         doubt = _student(count) * math.sqrt(np.mean(np.square(gaps)))
         return margin - math.hypot(doubt, self._unseen(Se, whole, margin))
 
-    def _upper_end(self) -> float:
+    def _upper_end(self, redraws: int) -> float:
         half = self.log.system_for(self.choosing)
         error = _worst_error(half, self.trust)
-        ratio, doubt = self._judged(lambda system: system.solver.evaluate(error).margin)
+        ratio, doubt = self._judged(lambda system: system.solver.evaluate(error).margin, redraws)
         return ratio + math.hypot(doubt, self._unseen(half.table.products(error)[1], self.judging, ratio))
 
-    def _judged(self, figure: Callable[[TDSystem], float]) -> tuple[float, float]:
+    def _judged(self, figure: Callable[[TDSystem], float], redraws: int) -> tuple[float, float]:
         """A figure of the judging half, less the bias that its redraws show, and how far off it may be."""
         estimate = figure(self.log.system_for(self.judging))
-        redrawn = np.array([figure(system) for system in self._redraws(self.judging, _REDRAWS)])
-        return float(2 * estimate - redrawn.mean()), float(_student(_REDRAWS - 1) * redrawn.std(ddof=1))
+        redrawn = np.array([figure(system) for system in self._redraws(self.judging, redraws)])
+        return float(2 * estimate - redrawn.mean()), float(_student(redraws - 1) * redrawn.std(ddof=1))
 
     def _redraws(self, weights: Floats, count: int) -> Iterator[TDSystem]:
         random = np.random.default_rng([self.seed, 1])

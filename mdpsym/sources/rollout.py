@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from mdpsym.arrays import Floats, Ints
 from mdpsym.errors import InputError
 from mdpsym.limits import require_memory
 from mdpsym.model.log import Log
@@ -20,6 +21,7 @@ Actor: TypeAlias = Callable[[Any], Any]
 COLUMNS = ("obs", "next_obs", "action", "reward", "done", "truncated", "episode", "step")
 # Steps are packed into arrays this often, as Python's own objects take ten times the memory.
 _CHUNK = 1000
+_GOES_ON, _ENDED, _CUT = range(3)
 
 
 class Seeded:
@@ -62,40 +64,45 @@ def roll_out(
 
     A `time_limit`, which may be "none", replaces the environment's own truncation.
     """
-    # Each observation is kept once. An episode has one more of them than it has steps.
-    observations: list[Any] = []
     chunks: list[list[Any]] = []
-    age = 0
+    step, age = environment.step, 0
     for taken in range(0, steps, _CHUNK):
         working(f"Rolling out step {taken:,} of {steps:,}")
-        seen, rows = [], []
+        # Each observation is kept once, so an episode has one more of them than it has steps.
+        seen, actions, rewards, stops = [], [], [], []
         for _ in range(min(_CHUNK, steps - taken)):
             if not age:
                 observation = environment.reset()
                 seen.append(record(observation))
             action = act(observation)
-            logged_action = as_array(action)
-            observation, reward, done, truncated = environment.step(action)
-            truncated = not done and (truncated if time_limit is None else age + 1 == time_limit)
+            actions.append(action if type(action) is int else as_array(action))
+            observation, reward, done, truncated = step(action)
             seen.append(record(observation))
-            rows.append((logged_action, reward, done, truncated, age))
-            age = 0 if done or truncated else age + 1
-        observations.append(_stacked(np.array, seen))
-        chunks.append([_stacked(np.array, column) for column in zip(*rows, strict=True)])
+            rewards.append(reward)
+            age += 1
+            if done or (truncated if time_limit is None else age == time_limit):
+                stops.append(_ENDED if done else _CUT)
+                age = 0
+            else:
+                stops.append(_GOES_ON)
+        chunks.append([_stacked(np.array, column) for column in (seen, actions, rewards, stops)])
         if not taken:
-            require_memory(4.0 * steps * (observations[0][0].nbytes + 20), f"A log of {steps:,} steps")
-    actions, rewards, ends, cuts, ages = (
-        _stacked(np.concatenate, parts) for parts in zip(*chunks, strict=True)
-    )
-    episode, stacked = np.cumsum(ages == 0) - 1, _stacked(np.concatenate, observations)
-    at = np.arange(steps) + episode
-    log = Log(stacked[at], stacked[at + 1], actions, rewards, ends, cuts, episode, ages)
+            require_memory(4.0 * steps * (chunks[0][0][0].nbytes + 20), f"A log of {steps:,} steps")
+    log = _log_of(*(_stacked(np.concatenate, parts) for parts in zip(*chunks, strict=True)))
     assert log.reward is not None
     for row in np.flatnonzero(~np.isfinite(log.reward))[:1]:
         raise InputError(
             f"the environment paid {log.reward[row]} at step {row + 1:,}. Rewards must be finite."
         )
     return log
+
+
+def _log_of(seen: Any, action: Any, reward: Floats, stop: Ints) -> Log:
+    begins = np.append(True, stop[:-1] != _GOES_ON)
+    row, episode = np.arange(len(stop)), np.cumsum(begins) - 1
+    step: Any = row - row[begins][episode]
+    obs, next_obs = seen[row + episode], seen[row + episode + 1]
+    return Log(obs, next_obs, action, reward, stop == _ENDED, stop == _CUT, episode, step)
 
 
 def joined(logs: list[Log]) -> Log:

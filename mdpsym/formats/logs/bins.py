@@ -40,8 +40,10 @@ class Points:
         self.steps, self.axes = obs.shape
         # TD never looks at the observation after an ending, so that one needs no bin.
         self.goes_on = np.isfinite(next_obs).all(axis=1) & (True if done is None else ~done)
-        self.values = np.concatenate([obs, next_obs[self.goes_on]], dtype=float)
-        low, high = np.quantile(self.values[: self.steps], [_TAIL, 1 - _TAIL], axis=0)
+        # Stored axis by axis, as that is how they are scanned.
+        self.values = np.asfortranarray(np.concatenate([obs, next_obs[self.goes_on]]), dtype=float)
+        obs = self.values[: self.steps]
+        low, high = np.quantile(obs, [_TAIL, 1 - _TAIL], axis=0)
         low, high = np.where(low < high, (low, high), (obs.min(axis=0), obs.max(axis=0)))
         # Where each axis begins, how long it is, and how far along it each value lies.
         self._low, self._length = low, high - low
