@@ -110,8 +110,8 @@ class _Resampling:
 
     def __init__(self, system: TDSystem, logged: Logged) -> None:
         self.log = Reweighting(system, logged)
-        self.seed = system.problem.settings.seed
-        chooses = np.random.default_rng(self.seed).permutation(self.log.stretches) % 2 == 0
+        self.random = np.random.default_rng(system.problem.settings.seed)
+        chooses = self.random.permutation(self.log.stretches) % 2 == 0
         self.choosing, self.judging = np.where(chooses, 1, _FAINT), np.where(chooses, _FAINT, 1)
         evidence = self.log.evidence(self.choosing)
         self.trust = evidence / (evidence + _HALF_TRUSTED)
@@ -163,10 +163,9 @@ class _Resampling:
         return float(2 * estimate - redrawn.mean()), float(_student(redraws - 1) * redrawn.std(ddof=1))
 
     def _redraws(self, weights: Floats, count: int) -> Iterator[TDSystem]:
-        random = np.random.default_rng([self.seed, 1])
         for number in range(count):
             working(f"Resampling the log ({number + 1} of {count})")
-            yield self.log.system_for(weights * random.exponential(size=len(weights)))
+            yield self.log.system_for(weights * self.random.exponential(size=len(weights)))
 
     def _unseen(self, Se: Floats, weights: Floats, ratio: float) -> float:
         """How far outcomes that no redraw can show might move the ratio of an error with this gradient."""
