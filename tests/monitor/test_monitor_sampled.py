@@ -175,3 +175,20 @@ def test_any_other_environment_is_rolled_out_with_values():
     assert monitor.observations.shape[1] == 4 and approx((9.4 + 1) / 2 / 2, rel=0.05) == row.E
     with pytest.raises(mdpsym.InputError, match="n_step"):
         mdpsym.Monitor("gym:CartPole-v1", n_step=3, rollout=30)
+
+
+def test_a_divergence_that_makes_E_negative_is_no_pass():
+    """Only the step from w to 2w is logged, so E = −0.4 w² falls as the value error w² grows."""
+    zeros = np.zeros(40)
+    log = {"obs": zeros + 1.5, "next_obs": zeros + 3, "reward": zeros, "done": zeros > 0, "value": zeros}
+    monitor = recorded(mdpsym.Monitor(log, gamma=0.9), [[w, 2 * w] for w in (1, 2, 3)])
+    summary = monitor.result().summary
+    assert (summary.definite, summary.value_error_rise.factor) == (False, approx(9))
+    assert str(monitor).startswith("The value error rose 9.00x") and "no measure of error" in str(monitor)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_noise_about_a_small_E_does_not_make_it_indefinite(seed):
+    rng = np.random.default_rng(seed)
+    monitor = on_log(TASK.log(1000, rng), *(TASK.V + 1e-3 * rng.normal(size=(50, TASK.size))))
+    assert monitor.result().summary.definite

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from mdpsym.arrays import Floats
+from mdpsym.errors import Note
 from mdpsym.formats.values import about
 from mdpsym.learning.monitor.shapes import Shapes
 from mdpsym.learning.monitor.summary import summary_of
@@ -18,6 +19,9 @@ from mdpsym.results.document import ModelSummary, Settings
 from mdpsym.results.monitor import Monitoring, Row
 from mdpsym.theory.change import Change, split_change
 from mdpsym.theory.feature_quality import FeatureSpace
+
+# E is surely negative when it is this many standard errors, and this share of the return error, below zero.
+_SURE, _ROUNDING = 5, 1e-9
 
 
 class SampledGauge:
@@ -32,12 +36,21 @@ class SampledGauge:
         self._last: tuple[Floats, Floats] | None = None
 
     def result(self, rows: tuple[Row, ...]) -> Monitoring:
+        # A log cannot show that S is positive definite, but a negative E shows that it is not.
+        negative = next(filter(_is_negative, rows), None)
+        notes = list(self.steps.notes)
+        if negative:
+            message = (
+                f"E is no measure of error on this log: it is negative at step {negative.step:,}. Short time "
+                "limits and off-policy data can cause that. The return error stands in for the value error."
+            )
+            notes.insert(0, Note("indefinite", message))
         return Monitoring(
             model=ModelSummary(self.source, None, len(self.observations), actions=0, route="sampled"),
             settings=self.settings,
-            notes=tuple(self.steps.notes),
+            notes=tuple(notes),
             transitions=len(self.steps.G),
-            summary=summary_of(rows, definite=True),
+            summary=summary_of(rows, definite=not negative),
             rows=rows,
         )
 
@@ -75,3 +88,10 @@ class SampledGauge:
             "projected_bellman_error": space.projected_bellman_error(mean_delta),
             "effective_rank": space.effective_rank(),
         }
+
+
+def _is_negative(row: Row) -> bool:
+    if row.diverged:
+        return False
+    doubt = _SURE * row["E_stderr"] + _ROUNDING * row["return_error"]
+    return bool(row.E + doubt < 0)

@@ -24,12 +24,15 @@ def summary_of(rows: Sequence[Mapping[str, Any]], definite: bool) -> Summary:
         return np.array([row.get(name) or 0.0 for row in finite])
 
     doubt, change_doubt = STANDARD_ERRORS * column("E_stderr"), STANDARD_ERRORS * column("change_stderr")
+    # A log has no value error. Where its E says nothing, the return error stands in.
+    stands_in = not definite and any("return_error" in row for row in finite)
+    value_error = column("return_error" if stands_in else "value_error")
     parts = Change(*map(column, Change._fields))
     return Summary(
         records=len(rows),
         rises=int(np.count_nonzero(column("change") > change_doubt)),
         E_rise=split_climb_of(column("E"), parts, steps, doubt, change_doubt) if definite else None,
-        value_error_rise=climb_of(column("value_error"), steps),
+        value_error_rise=climb_of(value_error, steps),
         diverged_at=next((row["step"] for row in rows if row["diverged"]), None),
         definite=definite,
     )

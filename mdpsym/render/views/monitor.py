@@ -101,7 +101,8 @@ def _climb(rise: Climb, unit: str) -> str:
 
 
 def _sketch(rows: Sequence[Row], definite: bool) -> Sketch:
-    field, figure = ("E", "E") if definite else ("value_error", "the value error")
+    field = "E" if definite else "value_error" if "value_error" in rows[0] else "return_error"
+    figure = "E" if definite else f"the {FIGURE_NAMES[field]}"
     series, stride = [row[field] for row in rows], math.ceil(len(rows) / _MOST_BARS)
     # The highest of each stretch, so that a brief spike shows.
     bars = [max(series[first : first + stride]) for first in range(0, len(series), stride)]
