@@ -91,16 +91,16 @@ class Plan:
                 )
 
     def feature_learning(self, given: Floats | None, states: int) -> FeatureLearning:
+        """How many features the method `features` learns, and at what rates."""
         if given is not None and self.width not in (None, given.shape[1]):
             raise InputError(f"--width is for random features, and {given.shape[1]} are given. Leave it out.")
         # As many features as states would fit every value, and leave nothing to watch.
-        random = self.width or min(_WIDTH, max(1, states - 1))
+        width = (self.width or min(_WIDTH, max(1, states - 1))) if given is None else given.shape[1]
         rate_features = 1.0 if self.rate_features is None else float(self.rate_features)
-        return FeatureLearning(
-            random if given is None else given.shape[1], float(self.rate_weights or 0), rate_features
-        )
+        return FeatureLearning(width, float(self.rate_weights or 0), rate_features)
 
     def sampling(self, experiment: Experiment, span: float) -> Sampling:
+        """The step size, steps and runs with which the sampled methods last `span`."""
         method, nodes = experiment.method, len(experiment.live)
         if self.looks_ahead(method) and not experiment.transitions.follow_the_policy:
             raise InputError(

@@ -29,8 +29,6 @@ def returns_of(
     replay = partial(transitions.replay, runs=runs, random=random)
     take = transitions.walk(runs, random) if transitions.follow_the_policy else replay
     block, n = min(max(_BLOCK // runs, 1), _LONGEST_BLOCK), n_step or 1
-    while n_step == 1:
-        yield take(block)
     held = take(0)
     while True:
         require_returns(n, runs)
@@ -51,6 +49,7 @@ def return_length(transitions: Transitions, gamma: float) -> float:
 
 
 def require_returns(length: float, runs: int) -> None:
+    """Refuse returns that are too long to hold."""
     if length > _LONGEST_RETURN:
         raise LimitError(
             f"--method mc: returns take about {length:.2g} steps here, and the limit is {_LONGEST_RETURN:,}. "

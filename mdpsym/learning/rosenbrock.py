@@ -13,6 +13,7 @@ from mdpsym.arrays import Floats
 from mdpsym.errors import ConvergenceError
 from mdpsym.linalg.operators import Apply
 
+# The method's coefficients, from that paper.
 _DIAGONAL = 0.435866521508459
 _ALPHA = ((), (0.871733043016918,), (0.8445706001536942, -0.11299064236484185), (0, 0, 1))
 _GAMMA = (

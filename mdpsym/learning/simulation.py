@@ -93,9 +93,7 @@ def _flow(experiment: Experiment, plan: Plan, method: str, v: Floats, notes: lis
     Phi, w = first_features(experiment, v, given, learning)
     slack = 1e-9 * max(experiment.scale, abs(error).max())
     if given is not None and abs(Phi @ w - v).max() > slack:
-        message = (
-            "The fixed features cannot express the first estimate, so `features` starts from its best fit."
-        )
+        message = "The fixed features cannot express the first estimate, so they start from its best fit."
         notes.append(Note("projected-init", message))
     elif given is not None and abs(Phi - given).max() > slack:
         message = "The given features were moved by the least that makes Φw the first estimate."
