@@ -132,10 +132,20 @@ class _Given:
     def read(self, layouts: _Layouts, convert: Callable[[Any], Floats]) -> Floats:
         """The one way to read the data that `convert` finds valid. `layouts` lists those of a table."""
 
-        def of_table(table: Table) -> Floats:
+        def of_cells(table: Table) -> Floats:
             table.allows_nan = True
             with explaining(table, as_model=False):
                 return only_reading(layout.then(convert) for layout in layouts(table))
+
+        def of_table(table: Table) -> Floats:
+            readings = [
+                Reading(partial(of_cells, table), "remove its rows of blank cells if they are padding")
+            ]
+            if filled := table.with_blank_rows_filled():
+                readings.append(
+                    Reading(partial(of_cells, filled), "write nan in them if numbers are missing")
+                )
+            return only_reading(readings)
 
         def of_frame(frame: ColumnsInMemory, rank: int) -> Reading[Floats]:
             return Reading(lambda: of_table(frames.as_table(frame)), _WHICH_WAY_ROUND, rank)

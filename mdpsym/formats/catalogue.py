@@ -64,6 +64,7 @@ _UNREAD = {
         "a printed NumPy array. Save it with numpy.save or numpy.savetxt."
     ),
     r"(?:[^\n]*\n){0,3}?(?:[^\n,]*\[,1\]|\[1,\])": "a matrix that R printed. Save it with write.csv.",
+    r"(?i:<table|<html|<!doctype html)": "an HTML table. Save it as CSV.",
     r"```": "a Markdown code block. Remove its first and last lines.",
     r"(?:[^\n]*\n){1,5}?[ \t]*\|?[ :]*-+[ :]*\|[ :]*-+": "a Markdown table. Save it as CSV.",
 }

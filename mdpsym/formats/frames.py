@@ -1,6 +1,7 @@
 """Tables that are Python objects: DataFrames, records, mappings of columns, and pandas' forms of JSON."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from itertools import chain
 from typing import Any
 
@@ -12,6 +13,9 @@ from mdpsym.formats.raw import Labelled
 from mdpsym.formats.tables.table import Table, table_of
 from mdpsym.formats.values import quoted
 from mdpsym.formats.vocabulary import COLUMNS
+
+# The keys of pandas' `split` and `tight` forms.
+_SPLIT_KEYS = {"columns", "index", "data", "name", "index_names", "column_names"}
 
 
 def frame_of(data: Any) -> ColumnsInMemory | None:
@@ -28,7 +32,7 @@ def frame_of(data: Any) -> ColumnsInMemory | None:
     if isinstance(data, Mapping) and isinstance(data.get("data"), list):
         if data.keys() == {"schema", "data"} and is_records(data["data"]):
             return of_records(data["data"])
-        if data.keys() <= {"columns", "index", "data", "name"} and len(data) > 1:
+        if data.keys() <= _SPLIT_KEYS and len(data) > 1:
             return _of_split(data)
     return None
 
@@ -90,7 +94,8 @@ def as_table(frame: ColumnsInMemory) -> Table:
     """The frame as text, so that its labels count just as a file's do."""
     columns = [frame.cells(at) for at in range(len(frame.names))]
     require_equal_lengths(columns)
-    return table_of([frame.names, *zip(*(map(cell_text, column) for column in columns), strict=True)])
+    rows = zip(*(map(cell_text, column) for column in columns), strict=True)
+    return replace(table_of([frame.names, *rows]), has_header=True)
 
 
 def labelled(data: Any, with_columns: bool = True) -> Any:

@@ -203,3 +203,26 @@ def test_refused_data(reader, data, words, given):
     with pytest.raises(InputError) as caught:
         reader(given(data), NAMED)
     assert words in str(caught.value)
+
+
+# The first and last states are terminal.
+WALK = read(
+    [[[1, 0, 0, 0]] * 2, [[1, 0, 0, 0], [0, 0, 1, 0]], [[0, 1, 0, 0], [0, 0, 0, 1]], [[0, 0, 0, 1]] * 2],
+    axes="san",
+)
+
+
+@pytest.mark.parametrize(
+    "data", [[[1.5, 2], [4, 3]], "1.5,2\n4,3\n", "0,1\n1.5,2\n4,3\n", "0,1\n,\n1.5,2\n4,3\n,\n"]
+)
+def test_a_q_table_may_leave_out_its_terminal_states(data, given):
+    assert read_q_table(given(data), WALK).tolist() == [0, 0, 1.5, 2, 4, 3, 0, 0]
+
+
+def test_a_row_of_blank_cells_is_never_dropped_where_it_could_count(given):
+    for text in ("1.5,2,3,4\n2.5,3,4,5\n,,,\n", "1.5,2,3,4\n,,,\n2.5,3,4,5\n", '0\n1.5\n2.5\n3.5\n""\n'):
+        with pytest.raises(InputError, match="rows of blank cells"):
+            read_vectors(given(text), WALK.states, "estimate")
+    (found,), _ = read_vectors(given('""\n1.5\n2.5\n""\n'), WALK.states, "estimate")
+    np.testing.assert_array_equal(found, [np.nan, 1.5, 2.5, np.nan])
+    assert read_start(given("0,0.5,0.5,0\n,,,\n"), WALK).tolist() == [0, 0.5, 0.5, 0]

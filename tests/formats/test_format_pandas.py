@@ -205,3 +205,11 @@ def test_logs(tmp_path):
             reader = lambda source, options=options: steps_of(read(source, **options))  # noqa: E731
             (Tally() if "another" in kind else tally).check(kind, forms, reader, shares(pairs))
     tally.require(0)
+
+
+@pytest.mark.parametrize("orient", ["dict", "split", "tight", "index"])
+def test_each_labelled_form_of_to_dict(orient):
+    frame = pd.DataFrame([[0.9, 0.1], [0.4, 0.6]], index=["dry", "wet"], columns=["wet", "dry"])
+    model = read(frame.to_dict(orient))
+    assert list(model.states) == ["dry", "wet"]
+    np.testing.assert_allclose(chain_of(model), [[0.1, 0.9], [0.6, 0.4]])

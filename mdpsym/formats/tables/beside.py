@@ -113,8 +113,8 @@ def _is_allowed(layout: Layout, states: Names, numbered: bool) -> bool:
         is_corner = (
             table.is_word(corner) and states.find(corner) is None and not table.has_words(layout.side[1:])
         )
-        return layout.label is None or len(layout.side) == 1 or not is_corner
-    if table.has_words(head):
+        return not table.has_header and (layout.label is None or len(layout.side) == 1 or not is_corner)
+    if table.has_header or table.has_words(head):
         return True
     if layout.label is None:
         return "." not in head[0] and (len(head) > 2 or head in (["0"], ["0", "1"], ["1", "2"]))

@@ -7,7 +7,7 @@ import warnings
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, islice
 from typing import Any
@@ -37,6 +37,8 @@ class Table:
     footer: str = ""
     # `nan` and `NA` are blanks, as they may be in anything but transitions.
     allows_nan: bool = False
+    # The first row is known to hold names, as a DataFrame's does.
+    has_header: bool = False
 
     def lines(self, start: int = 0) -> Iterator[str]:
         return islice(chain.from_iterable(_blocks(self.text)), self.skipped + start, None)
@@ -60,6 +62,16 @@ class Table:
     @cached_property
     def first(self) -> tuple[int, list[str]]:
         return next(self.rows())
+
+    def with_blank_rows_filled(self) -> "Table | None":
+        """The table with `nan` in its rows of blank cells, as pandas writes NaN. None if it has none."""
+        width = len(self.first[1])
+        blank = '""' if width == 1 else self.separator * (width - 1)
+        if f"{blank}\n" not in self.text:
+            return None
+        row = self.separator.join(["nan"] * width)
+        text, count = re.subn(f"(?m)^{re.escape(blank)}$", row, self.text)
+        return replace(self, text=text) if count else None
 
     @cached_property
     def _has_points(self) -> bool:

@@ -91,7 +91,7 @@ def _policy(value: Any, model: Model) -> Floats:
 
 
 def _q_table(value: Any, model: Model) -> Floats:
-    values = by_pair(value, model)
+    values = by_pair(_labelled_if_short(value, model), model)
     unknown = ~np.isfinite(values)
     wrong = _mattering(model, policies.state_sums(model, unknown) > 0)
     for at in np.flatnonzero(unknown & wrong[model.pair_state])[:1]:
@@ -106,6 +106,16 @@ def _q_table(value: Any, model: Model) -> Floats:
             "action values after all, add 1 to each, which changes no choice."
         )
     return values
+
+
+def _labelled_if_short(value: Any, model: Model) -> Any:
+    """A table without labels, and with a row for each state that is not terminal, has those states' rows."""
+    table = as_labelled(value)
+    if table.rows is None and isinstance(table.values, list | np.ndarray) and not is_single(table.values):
+        count = len(table.values)
+        if count < len(model.states) and count == len(choosing := np.flatnonzero(choosing_states(model))):
+            return replace(table, rows=[model.states[state] for state in choosing.tolist()])
+    return value
 
 
 def _if_ends(model: Model, empty: Mask) -> str:
