@@ -4,7 +4,6 @@ import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -14,10 +13,10 @@ from mdpsym.errors import InputError, Note
 from mdpsym.formats.file import File
 from mdpsym.formats.labels import declared, position, require_distinct
 from mdpsym.formats.lines import decimal, uniform_over, whole
-from mdpsym.formats.overlay import Overlay, require_expansion
 from mdpsym.formats.raw import Listed, RawModel
 from mdpsym.formats.validation.rows import ROUNDED, Places
 from mdpsym.formats.values import about, parse_number, quoted
+from mdpsym.formats.wildcards import WildcardArray, require_expansion
 from mdpsym.limits import require_memory
 from mdpsym.model.names import Names
 from mdpsym.options import Options
@@ -46,23 +45,19 @@ def read(file: File, options: Options) -> RawModel:
 
 def _statements(text: str) -> Iterator[tuple[int, str, str]]:
     """Each keyword, where it is, and what follows it. After a colon, `R` is a name and not a keyword."""
-    found = [
-        m
-        for m in _KEYWORD.finditer(text)
-        if not text[max(0, m.start() - 80) : m.start()].rstrip().endswith(":")
-    ]
+    found = list(_KEYWORD.finditer(text))
+    found = [m for m in found if not text[max(0, m.start() - 80) : m.start()].rstrip().endswith(":")]
     if stray := text[: found[0].start() if found else None].strip():
         raise InputError(f"{quoted(stray)} is no statement. Begin with `discount:`, `states:` or `actions:`.")
-    for match, following in pairwise([*found, None]):
-        assert match is not None
+    for match, end in zip(found, [*(m.start() for m in found[1:]), None], strict=False):
         keyword = match[1] if match[1] in _AXES else " ".join(match[1].lower().split())
-        yield match.start(), keyword, text[match.end() : following.start() if following else None]
+        yield match.start(), keyword, text[match.end() : end]
 
 
 @dataclass
 class _Parser:
     names: dict[str, Names] = field(default_factory=dict)
-    tables: dict[str, Overlay] = field(default_factory=dict)
+    tables: dict[str, WildcardArray] = field(default_factory=dict)
     preamble: dict[str, Any] = field(default_factory=dict)
     # The cells that `identity` and `reset` have stood for so far.
     expanded: int = 0
@@ -74,9 +69,7 @@ class _Parser:
         if key in self.preamble or (self.tables and key == "observations"):
             raise InputError(f"`{key}:` is repeated or comes too late. Give it once, at the top.")
         if ":" in rest or not words:
-            raise InputError(
-                f"{quoted(' '.join(words))} cannot follow `{keyword}:`. Check the keywords here."
-            )
+            raise InputError(f"{quoted(' '.join(words))} cannot follow `{keyword}:`. Check the keywords.")
         self.preamble[key] = self._start(keyword, words) if key == "start" else " ".join(words)
         if key in ("states", "actions", "observations"):
             is_count = len(words) == 1 and words[0].isdecimal()
@@ -109,7 +102,7 @@ class _Parser:
     def _entry(self, keyword: str, rest: str) -> None:
         axes = _AXES[keyword]
         if keyword not in self.tables:
-            self.tables[keyword] = Overlay(tuple(len(self._named(kind)) for kind in axes))
+            self.tables[keyword] = WildcardArray(tuple(len(self._named(kind)) for kind in axes))
         table = self.tables[keyword]
         *parts, last = rest.split(":")
         words = last.split()
@@ -127,7 +120,8 @@ class _Parser:
             table.set(index, 1 / shape[-1])
         elif words == ["identity"] and keyword != "R" and len(shape) == 2 and shape[0] == shape[1]:
             self._count_expansion(shape[0])
-            table.set_cells(index, [np.arange(shape[0])] * 2, np.ones(shape[0]))
+            table.set(index, 0)
+            table.set([*index, np.arange(shape[0]), np.arange(shape[0])], np.ones(shape[0]))
         else:
             if words == ["reset"] and keyword == "T" and len(shape) == 1:
                 self._count_expansion(shape[0])
@@ -138,8 +132,8 @@ class _Parser:
             if len(values) != math.prod(shape):
                 wanted = math.prod(table.shape[len(index) :])
                 raise InputError(f"this `{keyword}:` entry has {len(values):,} numbers. It needs {wanted:,}.")
-            cells = values.reshape(shape).nonzero()
-            table.set_cells(index, cells, values.reshape(shape)[cells])
+            table.set(index, 0)
+            table.set([*index, *values.reshape(shape).nonzero()], values[values != 0])
 
     def _count_expansion(self, cells: int) -> None:
         self.expanded += cells
@@ -148,11 +142,7 @@ class _Parser:
     def raw_model(self) -> RawModel:
         if "T" not in self.tables:
             raise InputError("it has no `T:` entry. Add the transitions.")
-        action, state, target = self.tables["T"].support()
-        probability = self.tables["T"].at(action, state, target)
-        action, state, target, probability = (
-            c[probability != 0] for c in (action, state, target, probability)
-        )
+        action, state, target, probability = self.tables["T"].entries()
         self._require_every_row(action, state)
         listed = Listed(state, action, target, probability, self._rewards(action, state, target))
         raw = RawModel(listed, self.names["state"], self.names["action"])

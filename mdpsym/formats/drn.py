@@ -1,16 +1,17 @@
 """Storm's DRN."""
 
 import re
+from array import array
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import replace
 
 from mdpsym.errors import InputError, Note
 from mdpsym.formats.file import File
 from mdpsym.formats.lines import (
-    Transitions,
-    content_lines,
+    as_listed,
     decimal,
-    each_line,
+    lines_of,
+    model_of_choices,
     refuse_kind,
     require_count,
     uniform_over,
@@ -27,40 +28,33 @@ _LABEL = re.compile(r'"[^"]*"|\S+')
 
 
 def read(file: File, options: Options) -> RawModel:
-    lines = content_lines(file.text, "//")
-    header = _header(lines)
-    with about("@nr_states"):
-        body = _Body(whole("".join(header.get("nr_states", [])), "count"))
-    require_states(body.states)
-    each_line(lines, body.take)
-    require_count("states", body.states, body.state + 1)
-    if choices := header.get("nr_choices"):
-        require_count("choices", whole(choices[0], "count"), body.choices)
-    if body.unfinished:
-        raise InputError(f"state {body.state} has no transitions. It may be cut off: export it again.")
-    raw = body.found.as_choices(body.states, body.found.columns()[-1] if body.reward_models else None)
-    raw.start = uniform_over(body.initial, body.states)
-    if body.reward_models > 1:
+    with lines_of(file.text, "//") as lines:
+        header = _header(lines)
+        with about("@nr_states"):
+            states = whole("".join(header.get("nr_states", [])), "count")
+        require_states(states)
+        raw, reward_models = _body(lines, states, header.get("nr_choices"))
+    if reward_models > 1:
         # One without a name leaves no word in the header.
         names = header.get("reward_models", [])
-        first = f", {names[0]}" if len(names) == body.reward_models else ""
-        message = f"Used only the first of {body.reward_models} reward models{first}."
+        first = f", {names[0]}" if len(names) == reward_models else ""
+        message = f"Used only the first of {reward_models} reward models{first}."
         raw.notes.append(Note("first-reward-model", message))
     return raw
 
 
-def _header(lines: Iterator[tuple[int, str]]) -> dict[str, list[str]]:
+def _header(lines: Iterator[str]) -> dict[str, list[str]]:
     """The words of each section before `@model`."""
     header: dict[str, list[str]] = {}
     words = None
-    for count, line in lines:
+    for line in lines:
         if line == "@model":
             break
         if line.startswith("@"):
             name, _, line = line[1:].partition(":")
             words = header.setdefault(name.strip(), []) if name.strip() in _SECTIONS else None
         if words is None:
-            raise InputError(f"line {count}: this is no section of a DRN header. Export the file again.")
+            raise InputError("this is no section of a DRN header. Export the file again.")
         words.extend(line.split())
     else:
         raise InputError("it has no `@model`. It may be cut off: export it again.")
@@ -74,55 +68,43 @@ def _header(lines: Iterator[tuple[int, str]]) -> dict[str, list[str]]:
     return header
 
 
-@dataclass
-class _Body:
-    """The lines after `@model`: each state, then each of its actions, then that action's transitions."""
-
-    states: int
-    found: Transitions = field(default_factory=Transitions)
-    initial: list[int] = field(default_factory=list)
-    state: int = -1
-    choice: int = -1
-    choices: int = 0
-    name: str = ""
-    state_reward: float = 0
-    action_reward: float = 0
-    reward_models: int = 0
-    # The last state or action has no transition yet.
-    unfinished: bool = False
-
-    def take(self, line: str) -> None:
-        if line[0] in "sa" and (entry := _ENTRY.fullmatch(line)):
-            return self._begin(*entry.groups())
-        target, colon, chance = line.partition(":")
-        if not colon or self.choice < 0:
-            raise InputError(
-                f"{quoted(line)} is out of place. Write `state`, then `action`, then `next : p`."
-            )
-        if "[" in chance:
+def _body(lines: Iterator[str], states: int, stated_choices: list[str] | None) -> tuple[RawModel, int]:
+    """The model and its number of reward models. Each state lists its actions, and each action its moves."""
+    rows, names, initial = array("d"), [], []
+    state, choice, choices, reward_models, is_finished = -1, -1, 0, 0, True
+    action, paid = "", {"state": 0.0, "action": 0.0}
+    for line in lines:
+        if not (line[0] in "sa" and (entry := _ENTRY.fullmatch(line))):
+            target, colon, chance = line.partition(":")
+            if not colon or choice < 0:
+                raise InputError(f"{quoted(line)} is out of place. Write `state`, `action`, then `next : p`.")
+            if "[" in chance:
+                raise refuse_kind("an interval")
+            reward = paid["state"] + paid["action"]
+            rows.extend((state, choice, whole(target.strip(), "state", states), decimal(chance), reward))
+            names.append(action)
+            is_finished = True
+            continue
+        keyword, name, rewards, labels = entry.groups("")
+        if "[" in rewards:
             raise refuse_kind("an interval")
-        reward = self.state_reward + self.action_reward
-        self.found.add(
-            self.state, self.choice, whole(target.strip(), "state", self.states), decimal(chance), reward
-        )
-        self.found.names.append(self.name)
-        self.unfinished = False
-        return None
-
-    def _begin(self, keyword: str, name: str, rewards: str | None, rest: str) -> None:
-        if rewards and "[" in rewards:
-            raise refuse_kind("an interval")
-        reward = decimal(rewards.partition(",")[0]) if rewards else 0
-        self.reward_models = max(self.reward_models, rewards.count(",") + 1 if rewards else 0)
-        self.unfinished = True
-        if keyword == "action":
-            if self.state < 0:
-                raise InputError("an action comes before any state. Put a `state` line first.")
-            self.choice, self.choices, self.action_reward = self.choice + 1, self.choices + 1, reward
-            self.name = "" if name == "__NOLABEL__" else name
-            return
-        if whole(name, "state", self.states) != self.state + 1:
-            raise InputError(f"state {name} is out of order. State {self.state + 1} must come next.")
-        self.state, self.choice, self.state_reward = self.state + 1, -1, reward
-        if {"init", '"init"'} & set(_LABEL.findall(rest)):
-            self.initial.append(self.state)
+        paid[keyword] = decimal(rewards.partition(",")[0]) if rewards else 0
+        reward_models, is_finished = max(reward_models, rewards.count(",") + 1 if rewards else 0), False
+        if keyword == "state":
+            state, choice = state + 1, -1
+            if whole(name, "state", states) != state:
+                raise InputError(f"state {name} is out of order. State {state} must come next.")
+            if {"init", '"init"'} & set(_LABEL.findall(labels)):
+                initial.append(state)
+        elif state < 0:
+            raise InputError("an action comes before any state. Put a `state` line first.")
+        else:
+            choice, choices, action = choice + 1, choices + 1, "" if name == "__NOLABEL__" else name
+    require_count("states", states, state + 1)
+    require_count("choices", whole(stated_choices[0], "count") if stated_choices else None, choices)
+    if not is_finished:
+        raise InputError(f"state {state} has no transitions. It may be cut off: export it again.")
+    listed = as_listed(rows) if reward_models else replace(as_listed(rows), reward=None)
+    return replace(
+        model_of_choices(listed, names, states), start=uniform_over(initial, states)
+    ), reward_models

@@ -1,8 +1,9 @@
 """What the line-by-line formats share: their fields, and the transitions that they add up to."""
 
 from array import array
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,21 +15,23 @@ from mdpsym.formats.values import about, number, quoted
 from mdpsym.model.names import Names
 
 
-def content_lines(text: str, comment: str) -> Iterator[tuple[int, str]]:
-    """Each line that holds more than a comment, with its number."""
-    for count, line in enumerate(text.split("\n"), 1):
-        if content := line.partition(comment)[0].strip():
-            yield count, content
+@contextmanager
+def lines_of(text: str, comment: str) -> Iterator[Iterator[str]]:
+    """Gives each line that holds more than a comment. Until they run out, a refusal names the last one."""
+    count = 0
 
+    def lines() -> Iterator[str]:
+        nonlocal count
+        for count, line in enumerate(text.split("\n"), 1):  # noqa: B007
+            if content := line.partition(comment)[0].strip():
+                yield content
+        count = 0
 
-def each_line(lines: Iterator[tuple[int, str]], take: Callable[[str], None]) -> None:
-    """Give each line to `take`, whose refusals then name it."""
-    for count, line in lines:
-        try:
-            take(line)
-        except InputError:
-            with about(f"line {count}"):
-                raise
+    try:
+        yield lines()
+    except InputError:
+        with about(f"line {count}") if count else nullcontext():
+            raise
 
 
 def whole(text: str, kind: str, below: int = 10**18) -> int:
@@ -60,46 +63,29 @@ def require_count(what: str, stated: int | None, found: int) -> None:
         )
 
 
-@dataclass
-class Transitions:
-    """Transitions as they are read, held compactly."""
+def as_listed(rows: "array[float]") -> Listed:
+    """The transitions in a flat run of state, action, next state, probability and reward."""
+    if not rows:
+        raise InputError("it has no transitions. It may be cut off: export it again.")
+    columns = np.array(rows).reshape(-1, 5).T
+    state, action, target = columns[:3].astype(np.int64)
+    return Listed(state, action, target, columns[3], columns[4])
 
-    places: "array[int]" = field(default_factory=lambda: array("q"))
-    amounts: "array[float]" = field(default_factory=lambda: array("d"))
-    # The name of each transition's choice, where the format has choices.
-    names: list[str] = field(default_factory=list)
 
-    def add(self, state: int, action: int, target: int, probability: float, reward: float = 0) -> None:
-        self.places.extend((state, action, target))
-        self.amounts.extend((probability, reward))
-
-    def columns(self) -> tuple[Ints, Ints, Ints, Floats, Floats]:
-        if not self.amounts:
-            raise InputError("it has no transitions. It may be cut off: export it again.")
-        state, action, target = np.array(self.places, dtype=np.int64).reshape(-1, 3).T
-        probability, reward = np.array(self.amounts).reshape(-1, 2).T
-        return state, action, target, probability, reward
-
-    def as_choices(self, states: int, rewards: Floats | None) -> RawModel:
-        """Choices are numbered within each state. Their names serve only if they tell them apart."""
-        state, choice, target, probability, _ = self.columns()
-        listed = Listed(state, choice, target, probability, rewards)
-        actions = declared(int(choice.max()) + 1, "action")
-        names = self.names
-        if any(names) and not all(names):
-            # A deadlock is given one unnamed loop. It is never chosen, so any name will do.
-            is_deadlock = (np.bincount(state)[state] == 1) & (state == target)
-            spare = next(filter(None, names))
-            names = [name or spare * bool(stuck) for name, stuck in zip(names, is_deadlock, strict=True)]
-        if names and all(names):
-            by_name, found = index_labels(names, "action")
-            if len({count_distinct(state, *key) for key in ([choice], [choice, found], [found])}) == 1:
-                are_numbers = all(name.isdecimal() for name in by_name)
-                actions, listed = (
-                    by_name,
-                    replace(listed, action=found, choice=None if are_numbers else choice),
-                )
-        return RawModel(listed, Names(states), actions)
+def model_of_choices(listed: Listed, names: list[str], states: int) -> RawModel:
+    """Choices are numbered within each state. Their `names` serve only if they tell them apart."""
+    state, choice = listed.state, listed.action
+    if any(names) and not all(names):
+        # A deadlock is given one unnamed loop. It is never chosen, so any name will do.
+        is_deadlock = (np.bincount(state)[state] == 1) & (state == listed.next)
+        spare = next(filter(None, names))
+        names = [name or spare * bool(stuck) for name, stuck in zip(names, is_deadlock, strict=True)]
+    if names and all(names):
+        actions, action = index_labels(names, "action")
+        if len({count_distinct(state, *key) for key in ([choice], [choice, action], [action])}) == 1:
+            numbers = None if all(name.isdecimal() for name in actions) else choice
+            return RawModel(replace(listed, action=action, choice=numbers), Names(states), actions)
+    return RawModel(listed, Names(states), declared(int(choice.max()) + 1, "action"))
 
 
 def count_distinct(*columns: Ints) -> int:

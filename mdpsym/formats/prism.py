@@ -1,11 +1,11 @@
 """PRISM's and Storm's explicit files: a .tra, with the labels and rewards beside it."""
 
 import re
+from array import array
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import chain
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -13,18 +13,18 @@ from mdpsym.arrays import Floats
 from mdpsym.errors import InputError, Note, counted
 from mdpsym.formats.file import File, open_file
 from mdpsym.formats.lines import (
-    Transitions,
-    content_lines,
+    as_listed,
     count_distinct,
     decimal,
-    each_line,
+    lines_of,
+    model_of_choices,
     refuse_kind,
     require_count,
     require_fields,
     uniform_over,
     whole,
 )
-from mdpsym.formats.raw import RawModel
+from mdpsym.formats.raw import Listed, RawModel
 from mdpsym.formats.values import about
 from mdpsym.limits import MAX_STATES, require_memory, require_states
 from mdpsym.options import Options
@@ -35,45 +35,39 @@ _OTHER_KINDS = {
     "a partially observable": ("pomdp",),
     "a game": ("smg", "stpg", "csg"),
 }
-_REWARD_SUFFIXES = {"state": [".srew", ".state.rew"], "transition": [".trew", ".trans.rew"]}
-
-Lines = Iterator[tuple[int, str]]
+_REWARD_SUFFIXES = {".state.rew": "state", ".srew": "state", ".trans.rew": "move", ".trew": "move"}
 
 
 def read(file: File, options: Options) -> RawModel:
-    lines = content_lines(file.text, "#")
-    count, header = next(lines, (1, ""))
-    with about(f"line {count}"):
-        counts, is_mdp = _header(header, file.text)
-    found = _transitions(lines, is_mdp, counts[0] if counts else MAX_STATES)
-    state, choice, target, *_ = found.columns()
-    states = counts[0] if counts else int(max(state.max(), target.max())) + 1
+    with lines_of(file.text, "#") as lines:
+        counts, is_mdp = _header(next(lines, ""), file.text)
+        rows, names = _transitions(lines, is_mdp, counts[0] if counts else MAX_STATES)
+    listed = as_listed(rows)
+    states = counts[0] if counts else int(max(listed.state.max(), listed.next.max())) + 1
     require_memory(16 * states, "The model")
     if counts:
-        require_count("transitions", counts[-1], len(state))
-        require_count("choices", counts[1] if is_mdp else None, count_distinct(state, choice))
+        require_count("transitions", counts[-1], len(names))
+        require_count("choices", counts[1] if is_mdp else None, count_distinct(listed.state, listed.action))
 
     companions, notes = _companions(file)
-    initial: list[int] = []
-    rewards = None
+    initial, rewards = [], []
     for kind, path in companions.items():
-        with about(path.name):
-            companion = open_file(path)
-            lines = content_lines(companion.text if companion.size else "", "#")
+        with about(path.name), lines_of(open_file(path).text if path.stat().st_size else "", "#") as lines:
             if kind == "labels":
                 initial = _initial_states(lines, states)
                 continue
+            stated = _stated_rewards(lines, states) if counts else None
             if kind == "state":
-                more = _state_rewards(lines, states, bool(counts))[state]
+                rewards.append(_state_rewards(lines, states, stated)[listed.state])
             else:
-                more = _transition_rewards(lines, found, is_mdp, states, bool(counts))
-            rewards = more if rewards is None else rewards + more
-    if not is_mdp:
-        found.names.clear()  # A chain's actions only say which transitions a reward is for.
-    raw = found.as_choices(states, rewards)
+                paid, paid_names = _transitions(lines, is_mdp, states)
+                require_count("rewards", stated, len(paid_names))
+                rewards += [_transition_rewards(listed, names, as_listed(paid))] if paid else []
+    listed = replace(listed, reward=np.sum(rewards, axis=0) if rewards else None)
+    # A chain's actions only say which transitions a reward is for.
+    raw = model_of_choices(listed, names if is_mdp else [], states)
     # PRISM itself starts in state 0 where no label says otherwise.
-    raw.start, raw.notes = uniform_over(initial or ([0] if counts else []), states), notes
-    return raw
+    return replace(raw, start=uniform_over(initial or ([0] if counts else []), states), notes=notes)
 
 
 def _header(line: str, text: str) -> tuple[list[int], bool]:
@@ -93,11 +87,11 @@ def _header(line: str, text: str) -> tuple[list[int], bool]:
     return counts, len(counts) == 3
 
 
-def _transitions(lines: Lines, is_mdp: bool, states: int) -> Transitions:
-    found = Transitions()
+def _transitions(lines: Iterator[str], is_mdp: bool, states: int) -> tuple["array[float]", list[str]]:
+    """The lines of a .tra or a .trew, as `as_listed` takes them, and the name of each one's action."""
+    rows, names = array("d"), []
     layout = "state choice next number [action]" if is_mdp else "state next number [action]"
-
-    def take(line: str) -> None:
+    for line in lines:
         fields = line.split()
         if "[" in line:
             raise refuse_kind("an interval")
@@ -105,13 +99,10 @@ def _transitions(lines: Lines, is_mdp: bool, states: int) -> Transitions:
             raise InputError("it looks like PRISM's row form, which is not read. Export it without `rows`.")
         require_fields(fields, layout)
         choice = whole(fields.pop(1), "choice", MAX_STATES) if is_mdp else 0
-        found.add(
-            whole(fields[0], "state", states), choice, whole(fields[1], "state", states), decimal(fields[2])
-        )
-        found.names.append(fields[3] if len(fields) > 3 else "")
-
-    each_line(lines, take)
-    return found
+        state, target = whole(fields[0], "state", states), whole(fields[1], "state", states)
+        rows.extend((state, choice, target, decimal(fields[2]), 0))
+        names.append(fields[3] if len(fields) > 3 else "")
+    return rows, names
 
 
 def _companions(file: File) -> tuple[dict[str, Path], list[Note]]:
@@ -122,17 +113,12 @@ def _companions(file: File) -> tuple[dict[str, Path], list[Note]]:
     numbers = re.compile(re.escape(stem) + r"(\d+)\.[st]rew", re.IGNORECASE)
     numbered = {match[1] for path in file.path.parent.iterdir() if (match := numbers.fullmatch(path.name))}
     # Those with a .tra of their own belong to another model.
-    structures = sorted((n for n in numbered if not _beside(file, stem + n, [".tra"])), key=int)
-    rewards: dict[str, Path | None] = {}
-    for number in ["", *structures[:1]]:
-        if not any(rewards.values()):
-            rewards = {kind: _beside(file, stem + number, ends) for kind, ends in _REWARD_SUFFIXES.items()}
-    found = {
-        kind: path for kind, path in {"labels": _beside(file, stem, [".lab"]), **rewards}.items() if path
-    }
-    notes = [Note("companions", f"Also read {', '.join(path.name for path in found.values())}.")] * bool(
-        found
-    )
+    structures = sorted((n for n in numbered if not _beside(file, stem + n, {".tra": "model"})), key=int)
+    rewards = _beside(file, stem, _REWARD_SUFFIXES)
+    if structures and not rewards:
+        rewards = _beside(file, stem + structures[0], _REWARD_SUFFIXES)
+    found = _beside(file, stem, {".lab": "labels"}) | rewards
+    notes = [Note("companions", f"Also read {', '.join(p.name for p in found.values())}.")] if found else []
     if len(structures) > 1:
         message = (
             f"Used one of several reward structures. For another, name its files {stem}.srew and {stem}.trew."
@@ -141,101 +127,84 @@ def _companions(file: File) -> tuple[dict[str, Path], list[Note]]:
     return found, notes
 
 
-def _beside(file: File, stem: str, suffixes: list[str]) -> Path | None:
-    paths = (file.path.with_name(stem + spelt) for suffix in suffixes for spelt in (suffix, suffix.upper()))
-    return next((path for path in paths if path.is_file() and path != file.path), None)
+def _beside(file: File, stem: str, kinds: dict[str, str]) -> dict[str, Path]:
+    """The files of this stem in the same folder, by the kind that their suffix stands for."""
+    paths = {file.path.with_name(stem + spelt): kinds[end] for end in kinds for spelt in (end.upper(), end)}
+    return {kind: path for path, kind in paths.items() if path.is_file() and path != file.path}
 
 
-def _initial_states(lines: Lines, states: int) -> list[int]:
+def _initial_states(lines: Iterator[str], states: int) -> list[int]:
     """PRISM numbers its labels in a first line. Storm names them between two lines that read as comments."""
-    count, first = next(lines, (0, ""))
-    numbers = {name: number for number, name in re.findall(r'(?<!\d)(\d+)\s*=\s*"([^"]*)"', first)}
-    mark = numbers.get("init") if numbers else "init"
+    mark: str | None = "init"
     initial = []
-
-    def take(line: str) -> None:
+    for at, line in enumerate(lines):
         state, *labels = line.replace(":", " ").replace('"', "").split() or [line]
-        if not numbers and not state[0].isdecimal():
-            return  # Storm's declaration.
-        index = whole(state, "state", states)
-        if mark in labels:
-            initial.append(index)
-
-    each_line(lines if numbers or not first else chain([(count, first)], lines), take)
+        if at == 0 and (numbered := re.findall(r'(?<!\d)(\d+)\s*=\s*"([^"]*)"', line)):
+            mark = {name: number for number, name in numbered}.get("init")
+        elif mark != "init" or state[0].isdecimal():  # Any other line is Storm's declaration.
+            index = whole(state, "state", states)
+            initial += [index] if mark in labels else []
     return initial
 
 
-def _after_counts(lines: Lines, has_counts: bool, states: int) -> tuple[Lines, int | None]:
-    """The lines of a rewards file, and how many there should be."""
-    first = next(lines, None)
-    if first is None or not has_counts:
-        return chain([first] if first else [], lines), None
-    with about(f"line {first[0]}"):
-        counts = [whole(field, "count") for field in first[1].split()]
-        if counts[0] != states:
-            raise InputError(f"it is for {counts[0]:,} states, not {states:,}. Export the files together.")
-    return lines, counts[-1]
+def _stated_rewards(lines: Iterator[str], states: int) -> int | None:
+    """How many rewards the first line of PRISM's file announces."""
+    counts = [whole(field, "count") for field in next(lines, "").split()]
+    if counts and counts[0] != states:
+        raise InputError(f"it is for {counts[0]:,} states, not {states:,}. Export the files together.")
+    return counts[-1] if counts else None
 
 
-def _state_rewards(lines: Lines, states: int, has_counts: bool) -> Floats:
-    lines, stated = _after_counts(lines, has_counts, states)
-    given: dict[int, float] = {}
-
-    def take(line: str) -> None:
-        require_fields(fields := line.split(), "state reward")
-        if (state := whole(fields[0], "state", states)) in given:
+def _state_rewards(lines: Iterator[str], states: int, stated: int | None) -> Floats:
+    rewards, seen = np.zeros(states), set()
+    for fields in map(str.split, lines):
+        require_fields(fields, "state reward")
+        if (state := whole(fields[0], "state", states)) in seen:
             raise InputError(f"state {state} is repeated. Give its reward once.")
-        given[state] = decimal(fields[1])
-
-    each_line(lines, take)
-    require_count("rewards", stated, len(given))
-    rewards = np.zeros(states)
-    rewards[list(given)] = list(given.values())
+        seen.add(state)
+        rewards[state] = decimal(fields[1])
+    require_count("rewards", stated, len(seen))
     return rewards
 
 
-def _transition_rewards(
-    lines: Lines, found: Transitions, is_mdp: bool, states: int, has_counts: bool
-) -> Floats:
-    lines, stated = _after_counts(lines, has_counts, states)
-    paid = _transitions(lines, is_mdp, states)
-    require_count("rewards", stated, len(paid.amounts) // 2)
-    keys, paid_keys = (list(zip(*(t.places[i::3] for i in range(3)), strict=True)) for t in (found, paid))
-    given = dict(zip(paid_keys, paid.amounts[::2], strict=True))
-    for state, _, target in sorted(given.keys() - set(keys))[:1]:
-        raise InputError(
-            f"it pays for {state} → {target}, which is no transition. Export the files together."
-        )
-    rewards = np.array([given.get(key, 0.0) for key in keys])
-    if len(given) < len(paid_keys) or len(set(keys)) < len(keys):
-        _share_out(rewards, found, keys, list(zip(paid_keys, paid.amounts[::2], strict=True)))
-    return rewards
+def _transition_rewards(listed: Listed, names: list[str], paid: Listed) -> Floats:
+    """The reward of each transition, where `paid` has rewards in place of probabilities.
 
-
-def _share_out(rewards: Floats, found: Transitions, keys: list[Any], paid: list[tuple[Any, float]]) -> None:
-    """In a chain, two actions may lead from one state to the same next one. Each reward is for one of them.
-
-    They come in the same order, but those of zero are left out. An action pays alike for all its outcomes.
+    In a chain, two actions may lead from one state to the same next one. Their rewards come in the same
+    order, but those of zero are left out. An action pays alike for all its outcomes.
     """
-    rows, amounts = defaultdict(list), defaultdict(list)
-    for row, key in enumerate(keys):
-        rows[key].append(row)
-    for key, amount in paid:
-        amounts[key].append(amount)
-    actions = [(key[:2], name) for key, name in zip(keys, found.names, strict=True)]
-    pays = {actions[own[0]]: rewards[own[0]] for own in rows.values() if len(own) == 1}
-    for key, owed in amounts.items():
-        paying = rows[key]
-        rewards[paying] = 0
+    rows, paid_rows = _rows_by_move(listed), _rows_by_move(paid)
+    amounts, rewards = paid.probability.tolist(), np.zeros(len(names))
+    # What each action of each state pays, as far as the moves that are listed once show.
+    pays = {
+        (*move[:2], names[own[0]]): amounts[paid_rows[move][0]] if move in paid_rows else 0
+        for move, own in rows.items()
+        if len(own) == 1 and len(rows) < len(names)
+    }
+    for move, owed in paid_rows.items():
+        (state, choice, target), paying = move, rows[move]
+        if not paying:
+            raise InputError(f"it pays for {state} → {target}, which is no transition. Export them together.")
         if len(paying) > len(owed):
-            paying = [row for row in paying if pays.get(actions[row]) != 0]
+            paying = [row for row in paying if pays.get((state, choice, names[row])) != 0]
         if len(paying) > len(owed):
-            known = [row for row in paying if actions[row] in pays]
-            are_alike = len({found.amounts[2 * row] for row in paying}) == 1
+            known = [row for row in paying if (state, choice, names[row]) in pays]
+            are_alike = len(set(listed.probability[paying])) == 1
             paying = known if len(known) == len(owed) else paying[: len(owed)] if are_alike else paying
         if len(paying) != len(owed):
             raise InputError(
-                f"it has {counted(len(owed), 'reward')} for {key[0]} → {key[2]}, which the .tra lists "
-                f"{counted(len(rows[key]), 'time')}. Give one for each, in order, with zeros."
+                f"it has {counted(len(owed), 'reward')} for {state} → {target}, which the .tra lists "
+                f"{counted(len(rows[move]), 'time')}. Give one for each, in order, with zeros."
             )
-        rewards[paying] = owed
+        for row, paid_row in zip(paying, owed, strict=True):
+            rewards[row] = amounts[paid_row]
+    return rewards
+
+
+def _rows_by_move(listed: Listed) -> dict[tuple[int, int, int], list[int]]:
+    """For each state, choice and next state, the rows that list it."""
+    rows = defaultdict(list)
+    moves = zip(listed.state.tolist(), listed.action.tolist(), listed.next.tolist(), strict=True)
+    for row, move in enumerate(moves):
+        rows[move].append(row)
+    return rows
