@@ -11,21 +11,20 @@ from typing import Any
 from mdpsym.arrays import Floats, Mask
 from mdpsym.errors import InputError
 from mdpsym.formats import frames
-from mdpsym.formats.catalogue import format_of
+from mdpsym.formats.catalogue import content_of, format_of
 from mdpsym.formats.file import open_file
 from mdpsym.formats.labels import label
 from mdpsym.formats.lists.columns import ColumnsInMemory
 from mdpsym.formats.mappings import first_leaf
 from mdpsym.formats.raw import Labelled
 from mdpsym.formats.readings import Reading, only_reading
-from mdpsym.formats.source import content_of
 from mdpsym.formats.tables import beside
 from mdpsym.formats.tables.looks import explaining
 from mdpsym.formats.tables.table import Table
 from mdpsym.formats.validation import per_state
 from mdpsym.formats.validation.per_pair import to_policy, to_q_table
 from mdpsym.formats.values import about, as_numpy, floats
-from mdpsym.formats.variables import is_wanted
+from mdpsym.formats.variables import is_wanted, one_array
 from mdpsym.model import Model, Names
 from mdpsym.options import Source
 
@@ -173,7 +172,7 @@ def _given(source: Source, keys: Sequence[str], states: Names) -> _Given:
     key, data, is_matlab = "", source, False
     if isinstance(source, str | os.PathLike):
         file = open_file(os.fsdecode(source))
-        (key, data), is_matlab = content_of(file, keys), format_of(file) == "mat"
+        (key, data), is_matlab = one_array(content_of(file), keys, file.member), format_of(file) == "mat"
     if hasattr(data, "to_csv") and data.ndim == 1 and data.index.nlevels > 1:
         data = data.to_dict()  # A stacked Series, keyed by state and action.
     if isinstance(data, Mapping) and not _is_report(data) and len(data) < 100:

@@ -19,7 +19,6 @@ from mdpsym.formats.values import about, parse_number, quoted
 from mdpsym.formats.wildcards import WildcardArray, require_expansion
 from mdpsym.limits import require_memory
 from mdpsym.model.names import Names
-from mdpsym.options import Options
 
 _KEYWORD = re.compile(
     r"(?<![^\s])(T|O|R|(?i:discount|values|states|actions|observations|start(?:\s+(?:in|ex)clude)?))\s*:"
@@ -31,7 +30,7 @@ _AXES = {
 }
 
 
-def read(file: File, options: Options) -> RawModel:
+def load(file: File) -> RawModel:
     text = re.sub(r"#[^\n]*", "", file.text)
     parser = _Parser()
     for offset, keyword, rest in _statements(text):

@@ -1,30 +1,28 @@
-"""Which format a file is in, and which module reads it."""
+"""Which format a file is in, and which function reads it."""
 
 import re
 from importlib import import_module
 from typing import Any
 
-import numpy as np
-
 from mdpsym.errors import InputError
 from mdpsym.formats.file import File, parsing
 
-# Each format's module, whose `read(file, options)` returns a raw model, and the suffixes that announce it.
+# For each format, the function that gives what a file holds, and the suffixes that announce it.
 _FORMATS = {
-    "json": ("json_file", [".json"]),
-    "yaml": ("yaml_file", [".yaml", ".yml"]),
-    "toml": ("toml_file", [".toml"]),
-    "npy": ("npy", [".npy"]),
-    "npz": ("npz", [".npz"]),
-    "mat": ("matlab", [".mat"]),
-    "mtx": ("matrix_market", [".mtx"]),
-    "csv": ("tables.text", [".csv", ".tsv"]),
-    "xlsx": ("tables.workbook", [".xlsx", ".xlsm"]),
-    "parquet": ("parquet", [".parquet"]),
-    "prism": ("prism", [".tra"]),
-    "drn": ("drn", [".drn"]),
-    "cassandra": ("cassandra", [".mdp", ".pomdp"]),
-    "course": ("course", []),
+    "json": ("json_file.load", [".json"]),
+    "yaml": ("yaml_file.load", [".yaml", ".yml"]),
+    "toml": ("toml_file.load", [".toml"]),
+    "npy": ("array_files.load_npy", [".npy"]),
+    "npz": ("array_files.load_npz", [".npz"]),
+    "mat": ("matlab.load", [".mat"]),
+    "mtx": ("array_files.load_matrix_market", [".mtx"]),
+    "csv": ("tables.trimming.load", [".csv", ".tsv"]),
+    "xlsx": ("tables.workbook.load", [".xlsx", ".xlsm"]),
+    "parquet": ("frames.load_parquet", [".parquet"]),
+    "prism": ("prism.load", [".tra"]),
+    "drn": ("drn.load", [".drn"]),
+    "cassandra": ("cassandra.load", [".mdp", ".pomdp"]),
+    "course": ("course.load", []),
 }
 _BY_SUFFIX = {suffix: name for name, (_, suffixes) in _FORMATS.items() for suffix in suffixes}
 ALIASES = {"table": "csv", "storm": "prism"} | {suffix[1:]: name for suffix, name in _BY_SUFFIX.items()}
@@ -71,10 +69,10 @@ _UNREAD = {
 _COMMENTS = re.compile(r"(?:\s|(?:#|//)[^\n]*)*+")
 
 
-# A sum of huge entries may overflow. The checks then refuse it in words.
-@np.errstate(all="ignore")
-def reader(name: str) -> Any:
-    return import_module(f"mdpsym.formats.{_FORMATS[name][0]}")
+def content_of(file: File, stated: str | None = None) -> Any:
+    """What the file holds: a `RawModel`, the `Variables` of an archive, a `Table`, an array or a document."""
+    module, _, function = _FORMATS[format_of(file, stated)][0].rpartition(".")
+    return getattr(import_module(f"mdpsym.formats.{module}"), function)(file)
 
 
 def format_of(file: File, stated: str | None = None) -> str:

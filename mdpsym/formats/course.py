@@ -9,13 +9,13 @@ from mdpsym.formats.labels import declared
 from mdpsym.formats.lines import as_listed, decimal, lines_of, require_fields, whole
 from mdpsym.formats.raw import RawModel
 from mdpsym.formats.values import quoted
-from mdpsym.options import Options, nearest
+from mdpsym.options import nearest
 
 _KEYWORDS = ["numStates", "numActions", "start", "end", "transition", "mdptype", "discount"]
 _KEYS = {"numstates": "states", "numactions": "actions", "start": "start", "discount": "gamma"}
 
 
-def read(file: File, options: Options) -> RawModel:
+def load(file: File) -> RawModel:
     rows = array("d")
     fields: dict[str, Any] = {}
     with lines_of(file.text, "#") as lines:

@@ -20,14 +20,13 @@ from mdpsym.formats.lines import (
 from mdpsym.formats.raw import RawModel
 from mdpsym.formats.values import about, quoted
 from mdpsym.limits import require_states
-from mdpsym.options import Options
 
 _SECTIONS = ("type", "value_type", "parameters", "placeholders", "reward_models", "nr_states", "nr_choices")
 _ENTRY = re.compile(r"(state|action)\s+([^\s\[]+)\s*(?:\[([^\]]*)\])?(.*)")
 _LABEL = re.compile(r'"[^"]*"|\S+')
 
 
-def read(file: File, options: Options) -> RawModel:
+def load(file: File) -> RawModel:
     with lines_of(file.text, "//") as lines:
         header = _header(lines)
         with about("@nr_states"):

@@ -31,6 +31,8 @@ _WRITTEN = {"state": "iu", "next": "iu", "probability": "fiu", "action": "iu", "
 def with_transitions(raw: RawModel, options: Options, keyed: bool) -> RawModel:
     """The model with its transitions as a list or an array. They are `keyed` if a model's key held them."""
     value = raw.transitions
+    if isinstance(value, Table):
+        return _with_table(raw, value, options)
     if keyed and _is_written_list(value):
         return _with_written_list(raw)
     if (frame := frames.frame_of(value)) is not None:

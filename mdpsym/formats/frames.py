@@ -1,4 +1,4 @@
-"""Tables that are Python objects: DataFrames, records, mappings of columns, and pandas' forms of JSON."""
+"""Tables that are held by column: DataFrames, Parquet, records, mappings, and pandas' forms of JSON."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 
 from mdpsym.errors import InputError
+from mdpsym.formats.file import File, parsing
 from mdpsym.formats.lists.columns import ColumnsInMemory, cell_text, require_equal_lengths
 from mdpsym.formats.raw import Labelled
 from mdpsym.formats.tables.table import Table, table_of
 from mdpsym.formats.values import quoted
 from mdpsym.formats.vocabulary import COLUMNS
+from mdpsym.limits import require_memory
 
 # The keys of pandas' `split` and `tight` forms.
 _SPLIT_KEYS = {"columns", "index", "data", "name", "index_names", "column_names"}
@@ -135,3 +137,23 @@ def _of_split(data: Mapping[str, Any]) -> ColumnsInMemory:
     return ColumnsInMemory(
         ["", *map(cell_text, names)], lambda at: [row[at - 1] for row in rows] if at else index
     )
+
+
+def load_parquet(file: File) -> Any:
+    """The file as an Arrow table."""
+    try:
+        from pyarrow.parquet import ParquetFile
+    except ImportError:
+        raise InputError(
+            'pyarrow is not installed. In a clone of mdpsym, run: pip install ".[parquet]"'
+        ) from None
+    with parsing("Parquet file"), file.open() as stream:
+        parquet = ParquetFile(stream)
+        groups = [parquet.metadata.row_group(index) for index in range(parquet.num_row_groups)]
+        values = sum(group.column(at).num_values for group in groups for at in range(group.num_columns))
+        require_memory(32 * values + 2 * sum(group.total_byte_size for group in groups), "The table")
+        table = parquet.read(use_threads=False)
+        # pandas stores an index after the columns, and here it comes first.
+        stored = (table.schema.pandas_metadata or {}).get("index_columns", [])
+        index = [name for name in stored if isinstance(name, str)]
+        return table.select([*index, *(name for name in table.column_names if name not in index)])

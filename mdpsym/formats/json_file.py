@@ -5,14 +5,8 @@ import re
 from typing import Any
 
 from mdpsym.errors import InputError
-from mdpsym.formats.document import read_document, too_deep, unique_keys
+from mdpsym.formats.document import too_deep, unique_keys
 from mdpsym.formats.file import File, parsing
-from mdpsym.formats.raw import RawModel
-from mdpsym.options import Options
-
-
-def read(file: File, options: Options) -> RawModel:
-    return read_document(load(file), options)
 
 
 def load(file: File) -> Any:

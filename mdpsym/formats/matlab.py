@@ -1,6 +1,9 @@
 """MATLAB's .mat, up to version 7. State and action numbers count from 1."""
 
-from collections.abc import Sequence
+import math
+import struct
+import zlib
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -8,55 +11,36 @@ import scipy.io
 import scipy.sparse as sp
 
 from mdpsym.errors import InputError
+from mdpsym.formats.array_files import checked_sparse
+from mdpsym.formats.document import MAX_DEPTH, too_deep
 from mdpsym.formats.file import File, parsing
-from mdpsym.formats.matlab_layout import check_layout
-from mdpsym.formats.npz import checked_sparse
-from mdpsym.formats.raw import RawModel
-from mdpsym.formats.variables import choose, read_variables
+from mdpsym.formats.variables import Variables
 from mdpsym.limits import require_memory
-from mdpsym.options import Options
+
+_HEADER_BYTES = 128
+# The types of element.
+_MATRIX, _COMPRESSED = 14, 15
+_PLAIN = {1, 2, 3, 4, 5, 6, 7, 9, 12, 13, 16, 17, 18}
+# The classes of array, and how many plain elements each has after its flags, dimensions and name.
+_CELL, _STRUCT, _OBJECT, _SPARSE, _FUNCTION, _OPAQUE = 1, 2, 3, 5, 16, 17
+_PARTS = {_CELL: 0, _STRUCT: 2, _OBJECT: 3, _SPARSE: 3, _FUNCTION: 0}
+_COMPLEX = 0x800
 
 
-def read(file: File, options: Options) -> RawModel:
-    variables = _variables(file)
-    shapes = {name: _shape(value) for name, value in variables.items()}
-    raw = read_variables(shapes, variables.__getitem__, options, first=1)
-    # The MDP toolbox has P and R each as a cell array of matrices, or as [state][next][action].
-    if _is_cells(raw.rewards):
-        raw.rewards = [sp.csr_array(layer) for layer in raw.rewards]
-    if _is_cells(raw.transitions):
-        raw.axes = "asn"
-        if isinstance(raw.rewards, np.ndarray) and raw.rewards.ndim == 3:
-            raw.rewards = np.moveaxis(raw.rewards, 2, 0)
-    elif getattr(raw.transitions, "ndim", None) == 0:
-        raw.transitions = raw.transitions.reshape(1, 1)
-    return raw
-
-
-def _is_cells(value: Any) -> bool:
-    """Whether `value` is a cell array of matrices."""
-    cells = value if isinstance(value, list) else []
-    return bool(cells) and all(getattr(cell, "ndim", 0) == 2 and cell.dtype.kind in "biuf" for cell in cells)
-
-
-def pick(file: File, names: Sequence[str]) -> tuple[str, Any]:
-    variables = _variables(file)
-    return (name := choose(variables, names, file.member)), variables[name]
-
-
-def _variables(file: File) -> dict[str, Any]:
+def load(file: File) -> Variables:
     if file.head.startswith(b"MATLAB 7.3"):
         raise InputError("it is a version 7.3 MAT-file, which is HDF5. Save it again with `save -v7`.")
     with parsing("MAT-file"), file.open() as stream:
         require_memory(3 * file.size, "The MAT-file")
         # Like SciPy, take a zero among the first bytes for version 4, which holds plain matrices only.
         if b"\0" not in file.head[:4]:
-            check_layout(stream.read())
+            _check_layout(stream.read())
         stored = scipy.io.loadmat(stream, spmatrix=False)
         named = {name: value for name, value in stored.items() if not name.startswith("__")}
         if len(named) == 1 and (fields := (whole := next(iter(named.values()))).dtype.names):
             named = {name: whole[name].item() for name in fields}
-        return {name: _plain(value) for name, value in named.items()}
+        values = {name: _plain(value) for name, value in named.items()}
+    return Variables({name: _shape(value) for name, value in values.items()}, values.__getitem__, first=1)
 
 
 def _plain(value: Any) -> Any:
@@ -79,3 +63,65 @@ def _shape(value: Any) -> tuple[int, ...]:
     if isinstance(value, list):
         return (len(value), *(_shape(value[0]) if value else ()))
     return tuple(value.shape)
+
+
+def _check_layout(content: bytes) -> None:
+    """Raise ValueError unless every array holds just the elements that its class calls for.
+
+    SciPy's reader trusts the layout, and crashes the process on a damaged one.
+    """
+    order = "<" if content[_HEADER_BYTES - 2 : _HEADER_BYTES] == b"IM" else ">"
+    unpacked = 0
+    for kind, data in _elements(memoryview(content)[_HEADER_BYTES:], order, padded=False):
+        if kind == _COMPRESSED:
+            kind, size = struct.unpack(f"{order}II", zlib.decompressobj().decompress(data[:1024], 8))
+            # MATLAB stores whole-numbered doubles in as little as a byte each.
+            require_memory(8 * (unpacked := unpacked + size), "The MAT-file")
+            data = memoryview(zlib.decompressobj().decompress(data, 8 + size))[8:]
+        _require(kind == _MATRIX)
+        _check_array(data, order, 0)
+
+
+def _check_array(data: memoryview, order: str, depth: int) -> None:
+    if depth > MAX_DEPTH:
+        raise too_deep()
+    elements = list(_elements(data, order, padded=True))
+    if not elements:
+        return
+    flags, _ = struct.unpack(f"{order}II", elements[0][1])
+    kind = flags & 0xFF
+    if kind == _OPAQUE:
+        plain, nested = 4, 1
+    else:
+        count = math.prod(size for (size,) in struct.iter_unpack(f"{order}I", elements[1][1]))
+        require_memory(0 if kind == _SPARSE else 8 * count, "An array in the MAT-file")
+        plain = 3 + _PARTS.get(kind, 1) + (bool(flags & _COMPLEX) and _SPARSE <= kind < _FUNCTION)
+        nested = {_CELL: count, _FUNCTION: 1}.get(kind, 0)
+        if kind in (_STRUCT, _OBJECT):
+            (name_length,) = struct.unpack(f"{order}I", elements[plain - 2][1])
+            nested = count * (len(elements[plain - 1][1]) // name_length)
+        _require(len(elements[1][1]) >= 8)
+    _require(len(elements) == plain + nested and all(part in _PLAIN for part, _ in elements[:plain]))
+    for part, inner in elements[plain:]:
+        _require(part == _MATRIX)
+        _check_array(inner, order, depth + 1)
+
+
+def _elements(data: memoryview, order: str, padded: bool) -> Iterator[tuple[int, memoryview]]:
+    """Each element's type and bytes. One of up to four bytes shares its eight with the tag."""
+    at = 0
+    while at < len(data):
+        kind, size = struct.unpack_from(f"{order}II", data, at)
+        if small := kind >> 16:
+            _require(small <= 4 and kind & 0xFFFF in _PLAIN)
+            yield kind & 0xFFFF, data[at + 4 : at + 4 + small]
+            at += 8
+        else:
+            _require(at + 8 + size <= len(data))
+            yield kind, data[at + 8 : at + 8 + size]
+            at += 8 + size + (-size % 8 if padded else 0)
+
+
+def _require(condition: bool) -> None:
+    if not condition:
+        raise ValueError("an array is damaged or cut off")

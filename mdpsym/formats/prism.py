@@ -27,7 +27,6 @@ from mdpsym.formats.lines import (
 from mdpsym.formats.raw import Listed, RawModel
 from mdpsym.formats.values import about
 from mdpsym.limits import MAX_STATES, require_memory, require_states
-from mdpsym.options import Options
 
 _OTHER_KINDS = {
     "a continuous-time": ("ctmc", "ctmdp", "ma"),
@@ -38,7 +37,7 @@ _OTHER_KINDS = {
 _REWARD_SUFFIXES = {".state.rew": "state", ".srew": "state", ".trans.rew": "move", ".trew": "move"}
 
 
-def read(file: File, options: Options) -> RawModel:
+def load(file: File) -> RawModel:
     with lines_of(file.text, "#") as lines:
         counts, is_mdp = _header(next(lines, ""), file.text)
         rows, names = _transitions(lines, is_mdp, counts[0] if counts else MAX_STATES)

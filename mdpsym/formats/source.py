@@ -2,22 +2,21 @@
 
 import gc
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from mdpsym.errors import InputError
-from mdpsym.formats.catalogue import ALIASES, INPUT_FORMATS, format_of, reader
+from mdpsym.formats.catalogue import ALIASES, INPUT_FORMATS, content_of, format_of
 from mdpsym.formats.document import are_columns, read_document
 from mdpsym.formats.file import File, open_file, parsing
 from mdpsym.formats.gallery import sample_path
 from mdpsym.formats.raw import RawModel
 from mdpsym.formats.validation.build import build_model
 from mdpsym.formats.values import about
-from mdpsym.formats.variables import read_variables
+from mdpsym.formats.variables import Variables, one_array, read_variables
 from mdpsym.model import Model
 from mdpsym.model.log import Log
 from mdpsym.options import Options, Source, require_choice
@@ -81,21 +80,20 @@ def _opened(source: Source) -> Any:
 
 
 def _raw(source: Any, options: Options) -> RawModel:
-    if isinstance(source, Log):
-        raw = RawModel(source, from_columns=True)
-    elif isinstance(source, np.lib.npyio.NpzFile):
+    content = content_of(source, options.get("input_format")) if isinstance(source, File) else source
+    if isinstance(content, np.lib.npyio.NpzFile):
         with parsing(".npz file"):
-            arrays = dict(source)
-        raw = read_variables(
-            {name: array.shape for name, array in arrays.items()}, arrays.__getitem__, options
-        )
-    elif not isinstance(source, File):
-        raw = read_document(source, options)
-    elif source.member is not None:
-        raw = read_document(content_of(source, ())[1], options)
+            arrays = dict(content)
+        content = Variables({name: array.shape for name, array in arrays.items()}, arrays.__getitem__)
+    if isinstance(source, File) and source.member is not None:
+        content = one_array(content, (), source.member)[1]
+    if isinstance(content, Log):
+        raw = RawModel(content, from_columns=True)
+    elif isinstance(content, Variables):
+        raw = read_variables(content, options)
     else:
-        raw = reader(format_of(source, options.get("input_format"))).read(source, options)
-        raw = replace(raw, from_file=True)
+        raw = content if isinstance(content, RawModel) else read_document(content, options)
+    raw.from_file = isinstance(source, File)
     if options.get("columns") and not raw.from_columns:
         raise InputError("--columns names the columns of a list or a log, and this has none. Leave it out.")
     return raw
@@ -107,21 +105,11 @@ def _may_be_log(source: Any, options: Options) -> bool:
         return not isinstance(source, Mapping) or "transitions" not in source
     kind = format_of(source, options.get("input_format"))
     if kind == "npz":
-        with reader(kind).opened(source) as archive:
-            return are_columns(list(archive.shapes), options)
+        return isinstance(found := content_of(source), Variables) and are_columns(list(found.shapes), options)
     if kind == "csv":
-        return bool(reader(kind).holds_log(source, options))
+        from mdpsym.formats.tables.text import holds_log
+
+        return holds_log(content_of(source, kind), options)
     if kind in ("json", "yaml", "toml"):
         return "transitions" not in source.text[: 2**16]
     return kind in ("parquet", "xlsx", "mat")
-
-
-def content_of(file: File, keys: Sequence[str]) -> tuple[str, Any]:
-    """The array, document or table in a file, and its name if it is the one among `keys` in an archive."""
-    module = reader(format_of(file))
-    if hasattr(module, "pick"):
-        name, array = module.pick(file, keys)
-        return name, array
-    if file.member is not None or not hasattr(module, "load"):
-        raise InputError("this format holds whole models only. Give .npy, .npz, JSON or a table.")
-    return "", module.load(file)

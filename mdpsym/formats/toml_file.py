@@ -5,17 +5,11 @@ import tomllib
 from typing import Any
 
 from mdpsym.errors import InputError
-from mdpsym.formats.document import MAX_DEPTH, read_document, too_deep
+from mdpsym.formats.document import MAX_DEPTH, too_deep
 from mdpsym.formats.file import File, parsing
-from mdpsym.formats.raw import RawModel
-from mdpsym.options import Options
 
 # The parser's time and memory grow with the square of a dotted key's length.
 _LONG_KEY = re.compile(rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{MAX_DEPTH}}}""")
-
-
-def read(file: File, options: Options) -> RawModel:
-    return read_document(load(file), options)
 
 
 def load(file: File) -> Any:

@@ -1,9 +1,13 @@
 """Finding a model or a log among the named arrays of an .npz or .mat file."""
 
 import math
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
 
 from mdpsym.errors import InputError, Note
 from mdpsym.formats.document import are_columns, only_names, raw_of_keys, read_columns
@@ -18,18 +22,43 @@ from mdpsym.options import Options, nearest
 Shapes = Mapping[str, tuple[int, ...]]
 
 
-def read_variables(shapes: Shapes, load: Callable[[str], Any], options: Options, first: int = 0) -> RawModel:
+@dataclass(frozen=True)
+class Variables:
+    """Named arrays, of which `load` gives one. States and actions count from `first`: 1 in MATLAB."""
+
+    shapes: Shapes
+    load: Callable[[str], Any]
+    first: int = 0
+
+
+def one_array(content: Any, wanted: Sequence[str], stated: str | None) -> tuple[str, Any]:
+    """The name and the array that is meant of an archive: the `stated` one, a `wanted` one, or the only one.
+
+    Any other content is returned whole.
+    """
+    if isinstance(content, RawModel) or (stated is not None and not isinstance(content, Variables)):
+        raise InputError("this format holds whole models only. Give .npy, .npz, JSON or a table.")
+    if not isinstance(content, Variables):
+        return "", content
+    names = list(content.shapes)
+    if stated is not None and stated not in names:
+        raise InputError(f"it holds no array named `{stated}`. {nearest(stated, names[:20])}")
+    found = [stated] if stated else [name for name in names if is_wanted(name, wanted)] or names
+    if len(found) != 1:
+        raise InputError(f"it holds {listing(found)}. Choose one by adding :NAME to the file's name.")
+    return found[0], content.load(found[0])
+
+
+def read_variables(variables: Variables, options: Options) -> RawModel:
     """Only the arrays that belong to the model are loaded. A note lists the others."""
-    names = list(shapes)
+    shapes, load, names = variables.shapes, variables.load, list(variables.shapes)
     if are_columns(names, options):
         return read_columns(ColumnsInMemory(list(names), cache(lambda at: load(names[at]))), options)
     fitting = [name for name in names if _could_be(name, shapes)]
     chosen = only_names(fitting, MODEL_KEYS.find(fitting))
     unused = [name for name in names if name not in chosen.values()]
     if "transitions" not in chosen:
-        square = [
-            name for name in unused if len(set(shapes[name])) < len(shapes[name]) and max(shapes[name]) > 1
-        ]
+        square = [n for n in unused if len(set(shapes[n])) < len(shapes[n]) and max(shapes[n]) > 1]
         if len(candidates := square or unused) != 1:
             raise InputError(
                 f"it has no array named `P` or `transitions`, only {listing(names)}. Rename one, or add "
@@ -41,23 +70,30 @@ def read_variables(shapes: Shapes, load: Callable[[str], Any], options: Options,
     for key, name in chosen.items():
         with about(name):
             fields[key] = load(name)
-    raw = with_transitions(raw_of_keys(fields, first), options, keyed=True)
+    raw = with_transitions(raw_of_keys(fields, variables.first), options, keyed=True)
     if unused:
         message = f"Read `{chosen['transitions']}` as the transitions, and did not use {listing(unused)}."
         raw.notes.append(Note("unused-arrays", message))
+    return _as_in_matlab(raw) if variables.first else raw
+
+
+def _as_in_matlab(raw: RawModel) -> RawModel:
+    """The MDP toolbox has P and R each as a cell array of matrices, or as [state][next][action]."""
+    if _is_cells(raw.rewards):
+        raw.rewards = [sp.csr_array(layer) for layer in raw.rewards]
+    if _is_cells(raw.transitions):
+        raw.axes = "asn"
+        if isinstance(raw.rewards, np.ndarray) and raw.rewards.ndim == 3:
+            raw.rewards = np.moveaxis(raw.rewards, 2, 0)
+    elif getattr(raw.transitions, "ndim", None) == 0:
+        raw.transitions = raw.transitions.reshape(1, 1)
     return raw
 
 
-def choose(present: Collection[str], wanted: Sequence[str], stated: str | None) -> str:
-    """The name of the one array that is meant: the `stated` one, a `wanted` one, or the only one."""
-    if stated is not None:
-        if stated not in present:
-            raise InputError(f"it holds no array named `{stated}`. {nearest(stated, list(present)[:20])}")
-        return stated
-    found = [name for name in present if is_wanted(name, wanted)] or list(present)
-    if len(found) != 1:
-        raise InputError(f"it holds {listing(found)}. Choose one by adding :NAME to the file's name.")
-    return found[0]
+def _is_cells(value: Any) -> bool:
+    """Whether `value` is a cell array of matrices."""
+    cells = value if isinstance(value, list) else []
+    return bool(cells) and all(getattr(cell, "ndim", 0) == 2 and cell.dtype.kind in "biuf" for cell in cells)
 
 
 def is_wanted(name: Any, wanted: Sequence[str]) -> bool:

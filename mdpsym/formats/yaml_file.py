@@ -8,21 +8,15 @@ from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.nodes import MappingNode, ScalarNode
 
 from mdpsym.errors import InputError, LimitError
-from mdpsym.formats.document import MAX_DEPTH, read_document, too_deep, unique_keys
+from mdpsym.formats.document import MAX_DEPTH, too_deep, unique_keys
 from mdpsym.formats.file import File, parsing
-from mdpsym.formats.raw import RawModel
 from mdpsym.limits import require_memory
 from mdpsym.model.names import PLAIN_INTEGER
-from mdpsym.options import Options
 
 # How many values aliases may add to those that the file spells out.
 MAX_ALIASED = 1_000_000
 _CORE = "tag:yaml.org,2002:"
 _TAGS = {"map", "seq", "str", "int", "float", "bool", "null", "merge", "timestamp", "value", "python/tuple"}
-
-
-def read(file: File, options: Options) -> RawModel:
-    return read_document(load(file), options)
 
 
 def load(file: File) -> Any:

@@ -100,4 +100,4 @@ def test_reading_an_array_imports_no_other_parser(tmp_path):
     code = f"import sys, mdpsym.formats as f; f.read_model({str(path)!r}, {{}}); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     heavy = {"pydantic", "rich", "ruamel.yaml", "scipy.io", "python_calamine", "gymnasium", "tomllib"}
-    assert "mdpsym.formats.npy" in loaded.split() and not heavy & set(loaded.split())
+    assert "mdpsym.formats.array_files" in loaded.split() and not heavy & set(loaded.split())

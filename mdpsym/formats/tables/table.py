@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from mdpsym.errors import InputError
+from mdpsym.errors import InputError, Note
 from mdpsym.formats.values import about, number, parse_number, quoted
 
 # What stands for zero, or for no entry, in a typed or printed table.
@@ -33,8 +33,8 @@ class Table:
     skipped: int = 0
     # Some cell can only be a number with a decimal comma.
     decimal_comma: bool = False
-    # The text that stood under the table.
-    footer: str = ""
+    # What was left out around the table.
+    notes: tuple[Note, ...] = ()
     # `nan` and `NA` are blanks, as they may be in anything but transitions.
     allows_nan: bool = False
     # The first row is known to hold names, as a DataFrame's does.

@@ -4,9 +4,11 @@ import re
 from collections import deque
 from itertools import islice
 
-from mdpsym.errors import InputError
+from mdpsym.errors import InputError, Note
+from mdpsym.formats.file import File
+from mdpsym.formats.lists.header import is_list_header
 from mdpsym.formats.tables.table import Table, last_lines, splitting, sure_decimal
-from mdpsym.formats.values import parse_number
+from mdpsym.formats.values import parse_number, quoted
 
 # How many rows may be titles.
 _TITLE_ROWS = 20
@@ -20,6 +22,25 @@ _TRAILING_COMMENT = re.compile(r'(?<=[0-9])[ \t]++# [^\n"]*+$', re.MULTILINE)
 _QUOTED = re.compile(r'"[^"]*"')
 
 
+def load(file: File) -> Table:
+    text = file.text
+    # Excel takes a first line such as `sep=;` as naming the separator.
+    if text[:4].lower() == "sep=" and text[4:6] in ("\t\n", ";\n", ",\n", "|\n"):
+        return split_table(text[5:], text[4])
+    # PRISM writes a strategy as lines of `state=choice`.
+    if re.match(r"\s*\d+=[^\s=,;]+(?:\n|\Z)", text):
+        return split_table("state=action\n" + text, "=")
+    table = split_table(text)
+    # `numpy.savetxt` writes its header as a comment.
+    commented = re.match(r"(?:#[^\n]*\n)*#([^\n]*\n)(?!#)", text[:4096])
+    if commented and not table.has_words(table.first[1]):
+        header = Table(commented[1], table.separator)
+        names = header.first[1] if commented[1].strip(f" \n\t{table.separator}") else []
+        if len(names) == len(table.first[1]) and is_list_header(names):
+            return split_table(text[: commented.start(1) - 1] + text[commented.start(1) :], table.separator)
+    return table
+
+
 def split_table(text: str, separator: str | None = None) -> Table:
     text = _without_comments(text) if "#" in text else text
     separator = separator or _separator(list(islice(last_lines(text), 2 + _FOOTER_LINES)))
@@ -28,9 +49,9 @@ def split_table(text: str, separator: str | None = None) -> Table:
     has_quotes = '"' in text
     has_commas = (separator != "," or has_quotes) and "," in text
     cells = text if separator != "," else "\n".join(_QUOTED.findall(text)) if has_commas else ""
-    table = Table(
-        text, separator, decimal_comma=has_commas and bool(sure_decimal(",").search(cells)), footer=footer
-    )
+    table = Table(text, separator, decimal_comma=has_commas and bool(sure_decimal(",").search(cells)))
+    if footer:
+        table.notes = (Note("footer", f"Left out the text under the table: {quoted(footer)}."),)
     if has_quotes and text.count('"') % 2:
         # A quote that is never closed would swallow the rows after it.
         with splitting():

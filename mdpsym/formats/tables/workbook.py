@@ -10,17 +10,14 @@ from python_calamine import CalamineWorkbook
 
 from mdpsym.errors import InputError, LimitError, Note
 from mdpsym.formats.file import TEXT_OVERHEAD, File, parsing
-from mdpsym.formats.raw import RawModel
 from mdpsym.formats.tables.table import Table, table_of
-from mdpsym.formats.tables.text import read_table
 from mdpsym.formats.tables.trimming import split_table
 from mdpsym.limits import require_memory
-from mdpsym.options import Options
 
 # How many empty cells a sheet may span, beyond a hundred for each filled one.
 MAX_EMPTY_CELLS = 10_000_000
 _CELL = rb"<(?:\w+:)?c\s"
-_REFERENCE = re.compile(rb"""\sr=["']([A-Za-z]+)([0-9]+)["']""")
+_REFERENCE = re.compile(rb"""\sr=["']([A-Za-z]+[0-9]+)["']""")
 _FORMULA = rb"<(?:\w+:)?f(?:\s[^<>]*)?(?:/>|>[^<]*</(?:\w+:)?f>)\s*"
 _NEVER_COMPUTED = "holds a formula that was never computed. Open the workbook in Excel and save it."
 # The library gives a blank for these two, and a blank would be read as zero.
@@ -32,25 +29,16 @@ _UNREADABLE = {
 _STALE = {re.compile(_FORMULA + rb"<(?:\w+:)?v>0</"): _NEVER_COMPUTED}
 
 
-def read(file: File, options: Options) -> RawModel:
-    table, sheets = _first_sheet(file)
-    raw = read_table(table, options)
-    if len(sheets) > 1:
-        raw.notes.append(Note("first-sheet", f"Read only the first of {len(sheets)} sheets, {sheets[0]!r}."))
-    return raw
-
-
 def load(file: File) -> Table:
-    return _first_sheet(file)[0]
-
-
-def _first_sheet(file: File) -> tuple[Table, list[str]]:
     with parsing("Excel workbook"), file.open() as stream:
         _inspect(zipfile.ZipFile(stream))
         stream.seek(0)
         workbook = CalamineWorkbook.from_filelike(stream)
         rows = workbook.get_sheet_by_index(0).to_python(skip_empty_area=False)
-    return split_table(table_of(map(_text, row) for row in rows).text, "\t"), workbook.sheet_names
+    table = split_table(table_of(map(_text, row) for row in rows).text, "\t")
+    if len(sheets := workbook.sheet_names) > 1:
+        table.notes += (Note("first-sheet", f"Read only the first of {len(sheets)} sheets, {sheets[0]!r}."),)
+    return table
 
 
 def _text(cell: Any) -> str:
@@ -71,9 +59,7 @@ def _inspect(archive: zipfile.ZipFile) -> None:
             # A formula whose result is empty text is a blank.
             if b't="str"' not in cell:
                 where = _REFERENCE.search(b" " + cell)
-                raise InputError(
-                    f"{'cell ' + b''.join(where.groups()).decode() if where else 'a cell'} {fault}"
-                )
+                raise InputError(f"cell {where[1].decode()} {fault}" if where else f"a cell {fault}")
     # The library lays out the whole rectangle up to the last cell that holds something.
     filled = re.findall(_CELL + rb"""[^<>]*?\br=["']([A-Za-z]+)([0-9]+)["'][^<>]*(?<!/)>""", sheet)
     height = max((int(row) for _, row in filled), default=0)
