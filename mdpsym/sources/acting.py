@@ -43,7 +43,7 @@ def uniform_actor(simulator: Simulator, rng: np.random.Generator) -> Actor:
         space = deepcopy(space)
         space.seed(int(rng.integers(2**31)))
         return lambda _: space.sample()
-    drawn = _draws(lambda size: rng.integers(actions.start, actions.stop, size))
+    drawn = _draws(lambda size: actions.start + (rng.random(size) * len(actions)).astype(int))
     return lambda _: next(drawn)
 
 

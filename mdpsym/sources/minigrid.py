@@ -44,8 +44,11 @@ class GridStates(States):
         number = self._scenes.setdefault(scene, len(self._scenes))
         if number == len(self._carried):
             self._carried.append(f" with {core.carrying.type}" if core.carrying else "")
-        column, row = core.agent_pos
-        return int(row), int(column), int(core.agent_dir), number
+        return self.key_in(number)
+
+    def key_in(self, scene: int) -> tuple[int, int, int, int]:
+        column, row = self._core.agent_pos
+        return int(row), int(column), int(self._core.agent_dir), scene
 
     def labels(self) -> list[str]:
         keys: Any = self.numbers
@@ -83,13 +86,14 @@ class GridWorld:
     def save(self) -> Any:
         if (scene := self.key[-1]) not in self._scenes:
             attributes = [vars(part).copy() for part in self._changeable]
-            self._scenes[scene] = (tuple(self._core.grid.grid), self._core.carrying, attributes)
+            self._scenes[scene] = (list(self._core.grid.grid), self._core.carrying, attributes)
         return self.key
 
     def step_from(self, saved: Any, action: int) -> tuple[float, bool]:
         core, (row, column, heading, scene) = self._core, saved
         core.agent_pos, core.agent_dir, core.step_count = (column, row), heading, 0
-        core.grid.grid[:], core.carrying, attributes = self._scenes[scene]
+        cells, carried, attributes = self._scenes[scene]
+        core.grid.grid[:], core.carrying = cells, carried
         for part, values in zip(self._changeable, attributes, strict=True):
             vars(part).update(values)
         # Building the observation is most of the cost of a step.
@@ -98,7 +102,10 @@ class GridWorld:
             _, reward, done, _ = self._simulator.step(action)
         finally:
             del core.gen_obs
-        self.key = self._states.key()
+        # Most steps change no object, and telling the scene afresh would double their cost.
+        unmoved = core.carrying is carried and core.grid.grid == cells
+        is_same_scene = unmoved and list(map(vars, self._changeable)) == attributes
+        self.key = self._states.key_in(scene) if is_same_scene else self._states.key()
         return reward, done
 
     def observe(self) -> Any:
