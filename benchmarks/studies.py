@@ -1,4 +1,4 @@
-"""Time sweep, TD(λ), search, score and plotting against a plain `analyze`."""
+"""Time sweep, TD(λ), search, score, kernels and plotting against a plain `analyze`."""
 
 import sys
 
@@ -30,11 +30,14 @@ def sweep(folder):
         seconds(lambda: mdpsym.analyze(P)),
         np.inf,
     )
-    for policy in ((), ("--policy", "optimal", "--epsilon", 0.1)):
+    greedy = ("--policy", "optimal", "--epsilon", 0.1)
+    policies = {"uniform": (), "ε-greedy, --ties first": (*greedy, "--ties", "first"), "ε-greedy": greedy}
+    for name, policy in policies.items():
         ours, unit = (
             process(*MDPSYM, command, "gym:Taxi-v4", *policy)[0] for command in ("sweep", "analyze")
         )
-        yield compared(f"default sweep of Taxi, {'ε-greedy' if policy else 'uniform'}", ours, unit, 5)
+        # With no rule for ties, each aligned point tries every order of the actions.
+        yield compared(f"default sweep of Taxi, {name}", ours, unit, np.inf if policy == greedy else 5)
 
 
 def traces(folder):
@@ -55,6 +58,18 @@ def search(_folder):
     compared(
         "score 2,000 errors, 10,000 states", seconds(lambda: mdpsym.score(P, error=errors)), unit, np.inf
     )
+    P = gallery.build("grid", SIDE**2)
+    error, kept = np.ones(SIDE**2), mdpsym.prepare(P)
+    anew, again = (seconds(lambda model=model: mdpsym.score(model, error=error)) for model in (P, kept))
+    row("score one error, 100,000 states", f"{anew:.3f} s", f"{again:.4f} s once prepared")
+
+
+def kernel(_folder):
+    rng = np.random.default_rng(0)
+    for states, width in ((100, 1000), (100, 10**6), (1600, 2000), (SIDE**2, 32)):
+        P, Phi = gallery.build("grid", states), rng.normal(size=(states, width))
+        ours = seconds(lambda P=P, Phi=Phi: mdpsym.analyze(P, features=Phi), 1)
+        row(f"{states:,} states, {width:,} features", f"{ours:.2f} s")
 
 
 def plot(folder):
@@ -70,4 +85,4 @@ def plot(folder):
 
 
 if __name__ == "__main__":
-    main(__doc__, sweep, traces, search, plot)
+    main(__doc__, sweep, traces, search, kernel, plot)
