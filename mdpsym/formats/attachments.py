@@ -1,12 +1,14 @@
 """What is given beside a model: a policy, Q-table, start, weights, features, kernel or vectors."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from mdpsym.arrays import Floats, Mask
 from mdpsym.errors import InputError
@@ -30,38 +32,32 @@ from mdpsym.options import Source
 
 _KEYS_OF_ERRORS = ("witness", "error")
 _WHICH_WAY_ROUND = 'use a CSV file or pandas\' orient="split" to show whether its outer keys are the states'
-_Layouts = Callable[[Table], list[Reading[Any]]]
+_Layouts = Callable[[Table, Any], list[Reading[Any]]]
 
 
 def read_policy(source: Source, model: Model) -> Floats:
     """[pair]: the chance of each action in its state."""
-    with _about("policy", source):
-        given = _given(source, ["policy", "pi"], model.states)
+    with _opened(source, "policy", ["policy", "pi"], model.states) as given:
         model = replace(model, actions=given.numbered(model.actions))
-        return given.read(partial(beside.by_pair, model=model, choices=True), partial(to_policy, model=model))
+        return given.read(partial(beside.by_pair, choices=True), to_policy, model)
 
 
 def read_q_table(source: Source, model: Model) -> Floats:
     """[pair]: the value of each action in its state."""
-    with _about("Q-table", source):
-        given = _given(source, ["q_table", "q", "q_values"], model.states)
-        return given.read(
-            partial(beside.by_pair, model=model, choices=False), partial(to_q_table, model=model)
-        )
+    with _opened(source, "Q-table", ["q_table", "q", "q_values"], model.states) as given:
+        return given.read(partial(beside.by_pair, choices=False), to_q_table, model)
 
 
 def read_start(source: Source, model: Model) -> Floats:
     """[state], summing to 1. Text is a state if the model has one of that name, else a file."""
-    is_text = isinstance(source, str) and source != "-"
-    # A mistyped name is far more likely than a missing file without a suffix.
-    if is_text and (
-        model.states.locate(source) is not None or not (Path(source).suffix or os.path.lexists(source))
-    ):
-        with about("start"):
-            return per_state.to_start(source, model.states)
-    with _about("start", source):
-        given = _given(source, ["start"], model.states)
-        return given.by_state(beside.vectors, per_state.to_start, given.numbered(model.states))
+    if isinstance(source, str) and source != "-":
+        # A mistyped name is far more likely than a missing file without a suffix.
+        may_be_file = Path(source).suffix or os.path.lexists(source)
+        if model.states.locate(source) is not None or not may_be_file:
+            with about("start"):
+                return per_state.to_start(source, model.states)
+    with _opened(source, "start", ["start"], model.states) as given:
+        return given.read(beside.vectors, per_state.to_start, given.numbered(model.states))
 
 
 def read_terminal(source: Source, model: Model) -> Mask:
@@ -71,30 +67,26 @@ def read_terminal(source: Source, model: Model) -> Mask:
 
 def read_weights(source: Source, model: Model) -> Floats:
     """[state], as given: not rescaled."""
-    with _about("weights", source):
-        given = _given(source, ["weights", "mu"], model.states)
-        return given.by_state(beside.vectors, per_state.to_weights, model.states)
+    with _opened(source, "weights", ["weights", "mu"], model.states) as given:
+        return given.read(beside.vectors, per_state.to_weights, model.states)
 
 
 def read_features(source: Source, names: Names) -> Floats:
     """[state][feature]."""
-    with _about("features", source):
-        given = _given(frames.by_row(source), ["features", "phi"], names)
-        return given.by_state(beside.by_state, per_state.finite_by_state, names)
+    with _opened(frames.by_row(source), "features", ["features", "phi"], names) as given:
+        return given.read(beside.by_state, per_state.finite_by_state, names)
 
 
 def read_kernel(source: Source, names: Names) -> Floats:
     """[state][state]. Labels are matched on both axes."""
-    with _about("kernel", source):
-        given = _given(source, ["kernel", "theta"], names)
-        return given.by_state(partial(beside.by_state, numbered=True), per_state.to_kernel, names)
+    with _opened(source, "kernel", ["kernel", "theta"], names) as given:
+        return given.read(partial(beside.by_state, numbered=True), per_state.to_kernel, names)
 
 
 def read_observations(source: Source, states: Names) -> Any:
     """[state][…], in any shape."""
-    with _about("observations", source):
-        given = _given(frames.by_row(source), ["observations", "obs"], states)
-        return given.by_state(beside.by_state, per_state.to_observations, states)
+    with _opened(frames.by_row(source), "observations", ["observations", "obs"], states) as given:
+        return given.read(beside.by_state, per_state.to_observations, states)
 
 
 def read_vectors(source: Source, names: Names, what: str) -> tuple[Floats, bool]:
@@ -102,13 +94,10 @@ def read_vectors(source: Source, names: Names, what: str) -> tuple[Floats, bool]
 
     What `search` and `analyze` write does say so. An entry that is blank or missing is NaN.
     """
-    with _about(what, source):
-        given = _given(source, [what, *_KEYS_OF_ERRORS], names)
+    with _opened(source, what, [what, *_KEYS_OF_ERRORS], names) as given:
         if _is_report(given.data):
             return per_state.to_vectors(_witnesses(given.data), names), True
-        return given.by_state(
-            beside.vectors, per_state.to_vectors, names
-        ), given.key.lower() in _KEYS_OF_ERRORS
+        return given.read(beside.vectors, per_state.to_vectors, names), given.key.lower() in _KEYS_OF_ERRORS
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,18 +112,13 @@ class _Given:
         """MATLAB counts from 1."""
         return replace(names, first=1) if self.is_matlab else names
 
-    def by_state(
-        self, layouts: Callable[..., Any], convert: Callable[[Any, Names], Floats], names: Names
-    ) -> Floats:
-        return self.read(lambda table: layouts(table, names), lambda data: convert(data, names))
-
-    def read(self, layouts: _Layouts, convert: Callable[[Any], Floats]) -> Floats:
-        """The one way to read the data that `convert` finds valid. `layouts` lists those of a table."""
+    def read(self, layouts: _Layouts, convert: Callable[[Any, Any], Floats], target: Model | Names) -> Floats:
+        """The one way to read the data that fits the `target`. `layouts` lists the ways of a table."""
 
         def of_cells(table: Table) -> Floats:
             table.allows_nan = True
             with explaining(table, as_model=False):
-                return only_reading(layout.then(convert) for layout in layouts(table))
+                return only_reading(way.then(lambda x: convert(x, target)) for way in layouts(table, target))
 
         def of_table(table: Table) -> Floats:
             readings = [
@@ -155,7 +139,7 @@ class _Given:
         if (frame := frames.frame_of(data)) is not None and not frames.is_records(data):
             return of_table(frames.as_table(frame))
         # A document is first taken in the model file's forms, and only then as a table that pandas wrote.
-        readings = [Reading(lambda: convert(as_numpy(data)), _WHICH_WAY_ROUND)]
+        readings = [Reading(lambda: convert(as_numpy(data), target), _WHICH_WAY_ROUND)]
         if first_leaf(data)[0] == 2 and (both := frames.orientations(data)):
             by_row, by_column = both
             # Columns outermost is as likely where there are no more of them than rows, and no key vouches.
@@ -167,19 +151,21 @@ class _Given:
         return only_reading(readings)
 
 
-def _given(source: Source, keys: Sequence[str], states: Names) -> _Given:
-    """Of several things in a file or a mapping, the one under one of `keys` is meant."""
-    key, data, is_matlab = "", source, False
-    if isinstance(source, str | os.PathLike):
-        file = open_file(os.fsdecode(source))
-        (key, data), is_matlab = one_array(content_of(file), keys, file.member), format_of(file) == "mat"
-    if hasattr(data, "to_csv") and data.ndim == 1 and data.index.nlevels > 1:
-        data = data.to_dict()  # A stacked Series, keyed by state and action.
-    if isinstance(data, Mapping) and not _is_report(data) and len(data) < 100:
-        for name in data:
-            if is_wanted(name, keys) and states.find(name) is None:
-                return _Given(data[name], name, is_matlab)
-    return _Given(data, key, is_matlab)
+@contextmanager
+def _opened(source: Source, what: str, keys: Sequence[str], states: Names) -> Iterator[_Given]:
+    """Gives what the source holds, or its part under one of `keys`. Refusals name the source and `what`."""
+    is_file = isinstance(source, str | os.PathLike)
+    with about(f"{os.fsdecode(source)} ({what})" if is_file else what), np.errstate(over="ignore"):
+        key, data, is_matlab = "", source, False
+        if is_file:
+            file = open_file(os.fsdecode(source))
+            (key, data), is_matlab = one_array(content_of(file), keys, file.member), format_of(file) == "mat"
+        if hasattr(data, "to_csv") and data.ndim == 1 and data.index.nlevels > 1:
+            data = data.to_dict()  # A stacked Series, keyed by state and action.
+        if isinstance(data, Mapping) and not _is_report(data) and len(data) < 100:
+            found = [name for name in data if is_wanted(name, keys) and states.find(name) is None]
+            key, data = (found[0], data[found[0]]) if found else (key, data)
+        yield _Given(data, key, is_matlab)
 
 
 def _is_report(data: Any) -> bool:
@@ -199,7 +185,3 @@ def _witnesses(report: Mapping[str, Any]) -> Labelled:
             "--arrays saves it."
         )
     return Labelled(floats(found).T, list(map(label, states)) if isinstance(states, list) else None)
-
-
-def _about(what: str, source: Source) -> AbstractContextManager[None]:
-    return about(f"{os.fsdecode(source)} ({what})" if isinstance(source, str | os.PathLike) else what)

@@ -14,7 +14,7 @@ from mdpsym.formats.file import File
 from mdpsym.formats.labels import declared, position, require_distinct
 from mdpsym.formats.lines import decimal, uniform_over, whole
 from mdpsym.formats.raw import Listed, RawModel
-from mdpsym.formats.validation.rows import ROUNDED, Places
+from mdpsym.formats.validation.rows import ROUNDED, place_of
 from mdpsym.formats.values import about, parse_number, quoted
 from mdpsym.formats.wildcards import WildcardArray, require_expansion
 from mdpsym.limits import require_memory
@@ -157,7 +157,7 @@ class _Parser:
         given = np.unique(state * len(actions) + action)
         if len(given) < len(states) * len(actions):
             lacking = divmod(int(np.count_nonzero(given == np.arange(len(given)))), len(actions))
-            raise InputError(f"{Places(states, actions)(*lacking)}: no `T:` entry gives its row. Add one.")
+            raise InputError(f"{place_of(states, actions, *lacking)}: no `T:` entry gives its row. Add one.")
 
     def _rewards(self, action: Ints, state: Ints, target: Ints) -> Floats | None:
         if (table := self.tables.get("R")) is None:
@@ -170,8 +170,7 @@ class _Parser:
         cells = [np.repeat(column, count) for column in (action, state, target)]
         seen = np.tile(np.arange(count), len(state))
         chance = self.tables["O"].at(cells[0], cells[2], seen) if "O" in self.tables else np.zeros(len(seen))
-        with np.errstate(all="ignore"):
-            sums, paid = (x.reshape(-1, count).sum(axis=1) for x in (chance, chance * table.at(*cells, seen)))
+        sums, paid = (x.reshape(-1, count).sum(axis=1) for x in (chance, chance * table.at(*cells, seen)))
         for at in np.flatnonzero(~(abs(sums - 1) <= ROUNDED))[:1]:
             raise InputError(
                 f"action {self.names['action'][action[at]]}, next {self.names['state'][target[at]]}: the "

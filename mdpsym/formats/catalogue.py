@@ -1,6 +1,7 @@
 """Which format a file is in, and which function reads it."""
 
 import re
+import zipfile
 from importlib import import_module
 from typing import Any
 
@@ -110,8 +111,6 @@ def _look_of(text: str) -> str | None:
 
 
 def _archive_format(file: File) -> str:
-    import zipfile
-
     with parsing(".npz or .xlsx archive"), file.open() as stream, zipfile.ZipFile(stream) as archive:
         names = archive.namelist()
     if "xl/workbook.xml" in names:

@@ -1,5 +1,6 @@
 """What JSON, YAML, TOML or a Python object holds: the model file's keys, a log, or transitions alone."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -32,11 +33,8 @@ def too_deep() -> LimitError:
 def unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     mapping = dict(pairs)
     if len(mapping) < len(pairs):
-        seen = set()
-        for key, _ in pairs:
-            if key in seen:
-                raise InputError(f"the key {quoted(key)} is repeated. Give it once.")
-            seen.add(key)
+        twice = Counter(key for key, _ in pairs).most_common(1)[0][0]
+        raise InputError(f"the key {quoted(twice)} is repeated. Give it once.")
     return mapping
 
 
@@ -48,9 +46,8 @@ def read_document(document: Any, options: Options) -> RawModel:
         return read_columns(frames.of_columns(document), options)
     for name in names:
         if MODEL_KEYS.key(name) is None:
-            raise InputError(
-                f"there is no key {quoted(name)}. {nearest(str(name)[:100], MODEL_KEYS.keys[:14])}"
-            )
+            remedy = nearest(str(name)[:100], MODEL_KEYS.keys[:14])
+            raise InputError(f"there is no key {quoted(name)}. {remedy}")
     found = only_names(names, MODEL_KEYS.find(names, weigh=False))
     raw = raw_of_keys({key: document[name] for key, name in found.items()})
     if found["transitions"] == "transitions" and list_depth(raw.transitions) == 3:
@@ -85,7 +82,7 @@ def read_columns(columns: ColumnsInMemory, options: Options) -> RawModel:
             if is_single(value := columns.column(at)):
                 with about(key):
                     scalars[key], columns.names[at] = convert(value), ""
-    raw = read_list(columns, options)
+    raw = read_list(columns, options, RawModel(None))
     if isinstance(raw.transitions, Log):
         return replace(raw, transitions=replace(raw.transitions, **scalars))
     return replace(raw, **scalars)

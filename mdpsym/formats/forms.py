@@ -17,8 +17,9 @@ from mdpsym.formats.lists.transitions import read_list
 from mdpsym.formats.mappings import first_leaf, read_mapping
 from mdpsym.formats.raw import Listed, RawModel
 from mdpsym.formats.readings import Reading, only_reading
-from mdpsym.formats.spelling import match_labels, paired
+from mdpsym.formats.spelling import paired
 from mdpsym.formats.tables.table import Table, table_of
+from mdpsym.formats.tables.text import read_table
 from mdpsym.formats.validation.rows import sums_fit
 from mdpsym.formats.values import as_numpy, floats, parse_number, quoted
 from mdpsym.formats.vocabulary import COLUMNS
@@ -32,7 +33,7 @@ def with_transitions(raw: RawModel, options: Options, keyed: bool) -> RawModel:
     """The model with its transitions as a list or an array. They are `keyed` if a model's key held them."""
     value = raw.transitions
     if isinstance(value, Table):
-        return _with_table(raw, value, options)
+        return read_table(value, options, raw)
     if keyed and _is_written_list(value):
         return _with_written_list(raw)
     if (frame := frames.frame_of(value)) is not None:
@@ -41,11 +42,11 @@ def with_transitions(raw: RawModel, options: Options, keyed: bool) -> RawModel:
             return read_list(frame, options, raw)
         if _is_list(frame, options):
             return read_list(frame, options, raw)
-        return _with_table(raw, frames.as_table(frame), options)
+        return read_table(frames.as_table(frame), options, raw)
     if isinstance(value, Mapping):
         return _with_mapping(raw, options, keyed)
     if not keyed and _is_worded_table(value):
-        return _with_table(raw, table_of(map(cell_text, row) for row in value), options)
+        return read_table(table_of(map(cell_text, row) for row in value), options, raw)
     return quantecon.without_unavailable(replace(raw, transitions=as_numpy(value)))
 
 
@@ -94,7 +95,7 @@ def _with_matrix(
     """A full mapping is a matrix by rows or, as pandas writes it, by columns. Under a key, rows win."""
 
     def read(frame: ColumnsInMemory) -> RawModel:
-        return replace(_with_table(raw, frames.as_table(frame), options), axes="sn")
+        return replace(read_table(frames.as_table(frame), options, raw), axes="sn")
 
     def with_fitting_sums(found: RawModel) -> RawModel:
         # Counts sum to 1 by chance alone.
@@ -111,19 +112,6 @@ def _with_matrix(
     ]
     readings += [replace(reading.then(with_fitting_sums), rank=reading.rank - 2) for reading in readings]
     return only_reading(readings, lambda one, other: np.array_equal(one.transitions, other.transitions))
-
-
-def _with_table(raw: RawModel, table: Table, options: Options) -> RawModel:
-    """The table's labels name the states, or are matched to those that the model declares."""
-    from mdpsym.formats.tables.text import read_table
-
-    found = read_table(table, options, raw)
-    if raw.states and found.states and found.states is not raw.states:
-        if len(found.states) == len(raw.states):
-            order = np.argsort(match_labels(list(found.states), len(raw.states), raw.states, "state"))
-            found.transitions = found.transitions[np.ix_(order, order)]
-        found.states = raw.states
-    return found
 
 
 def _require_record_keys(names: list[str]) -> None:

@@ -9,7 +9,7 @@ import scipy.sparse as sp
 from mdpsym.errors import InputError
 from mdpsym.formats.labels import declared
 from mdpsym.formats.raw import Listed, RawModel
-from mdpsym.formats.validation.axes import as_array, is_stack
+from mdpsym.formats.validation.arrays import as_array, is_stack
 from mdpsym.formats.values import about, floats, numeric, shape_text
 
 

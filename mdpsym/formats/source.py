@@ -14,6 +14,7 @@ from mdpsym.formats.document import are_columns, read_document
 from mdpsym.formats.file import File, open_file, parsing
 from mdpsym.formats.gallery import sample_path
 from mdpsym.formats.raw import RawModel
+from mdpsym.formats.tables.text import holds_log
 from mdpsym.formats.validation.build import build_model
 from mdpsym.formats.values import about
 from mdpsym.formats.variables import Variables, one_array, read_variables
@@ -107,8 +108,6 @@ def _may_be_log(source: Any, options: Options) -> bool:
     if kind == "npz":
         return isinstance(found := content_of(source), Variables) and are_columns(list(found.shapes), options)
     if kind == "csv":
-        from mdpsym.formats.tables.text import holds_log
-
         return holds_log(content_of(source, kind), options)
     if kind in ("json", "yaml", "toml"):
         return "transitions" not in source.text[: 2**16]

@@ -2,7 +2,7 @@
 
 import re
 import reprlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -26,6 +26,17 @@ def about(place: object) -> Iterator[None]:
         raise type(error)(f"{place}: {error}") from error.__cause__
     except MemoryError:
         raise LimitError(f"{place}: it is too large for this machine's memory.") from None
+
+
+def converted(convert: Callable[[Any], Any], items: Iterable[Any], place: Callable[[int], str]) -> list[Any]:
+    """Each item converted. The refusal of one begins with the `place` of its index."""
+    results: list[Any] = []
+    try:
+        results.extend(map(convert, items))
+    except InputError:
+        with about(place(len(results))):
+            raise
+    return results
 
 
 def quoted(value: Any) -> str:
@@ -147,10 +158,8 @@ def _unevenness(value: Any) -> str:
     while level:
         sizes = [len(item) if isinstance(item, list | tuple | np.ndarray) else None for _, item in level]
         for (place, _), size in zip(level, sizes, strict=True):
-            if size != sizes[0]:
-                found, wanted = (
-                    "is no list" if n is None else f"has {n:,} entries" for n in (size, sizes[0])
-                )
+            if size != (first := sizes[0]):
+                found, wanted = ("is no list" if n is None else f"has {n:,} entries" for n in (size, first))
                 return f"{place} {found}, but {level[0][0]} {wanted}"
         if sizes[0] is None or level[0][0].count("[") > 3:
             break

@@ -9,7 +9,7 @@ import numpy as np
 from mdpsym.arrays import Floats, Ints
 from mdpsym.errors import InputError
 from mdpsym.formats.labels import label
-from mdpsym.formats.values import about, as_numpy, floats, quoted, shape_text
+from mdpsym.formats.values import about, as_numpy, converted, floats, quoted, shape_text
 
 
 class Coded(NamedTuple):
@@ -76,14 +76,10 @@ class ColumnsInMemory:
         try:
             values = floats(cells)
         except InputError:
-            for row, cell in enumerate(cells):
-                with about(f"{self.place(row)}, {self.names[at]}"):
-                    floats(cell)
+            converted(floats, cells, lambda row: f"{self.place(row)}, {self.names[at]}")
             raise
         if values.size != len(values):
-            raise InputError(
-                f"`{self.names[at]}` has the shape {shape_text(values.shape)}. Give one number a row."
-            )
+            raise InputError(f"`{self.names[at]}` is {shape_text(values.shape)}. Give one number a row.")
         return values.ravel()
 
 

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from operator import not_
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from mdpsym.errors import InputError
 from mdpsym.formats.labels import index_labels, without_point
 from mdpsym.formats.lists.columns import Coded, Columns, coded, require_equal_lengths
 from mdpsym.formats.lists.header import Header
-from mdpsym.formats.values import about, quoted
+from mdpsym.formats.values import converted, quoted
 from mdpsym.model.names import PLAIN_INTEGER, Names
 
 _NUMBERS = ("probability", "reward", "step", "value")
@@ -33,12 +32,7 @@ class Fields:
 
     def blank(self, key: str) -> Mask:
         if key in self.texts:
-            texts = self.texts[key]
-            return (
-                np.array(list(map(not_, texts)))[self.values[key]]
-                if "" in texts
-                else np.zeros(len(self), bool)
-            )
+            return np.isin(self.values[key], _blanks(self.texts[key]))
         return np.asarray(np.isnan(self.values[key]).reshape(len(self), -1).any(axis=1))
 
     def require(self, key: str, needed: Any = True) -> None:
@@ -46,7 +40,7 @@ class Fields:
             raise InputError(f"{self.columns.place(int(row))}: `{key}` is missing. Fill it in.")
 
     def flags(self, key: str) -> Mask | None:
-        return self._decoded(key, _flag).astype(bool) if key in self.values else None
+        return self._decoded(key, _flag) if key in self.values else None
 
     def numbers(self, key: str) -> Floats | None:
         """The column with zeros for its blanks."""
@@ -56,7 +50,7 @@ class Fields:
         """Numbers that are equal where the column's texts are."""
         seen: dict[str, int] = {}
         return (
-            self._decoded(key, lambda text: seen.setdefault(text, len(seen))) if key in self.texts else None
+            self._decoded(key, lambda cell: seen.setdefault(cell, len(seen))) if key in self.texts else None
         )
 
     def named(self, keys: list[str], names: Names | None = None) -> tuple[Names, list[Ints]]:
@@ -69,23 +63,18 @@ class Fields:
         if names is None and re.search("[.,]", "".join(texts)):
             numbers = list(map(without_point, texts))
             texts = numbers if all(map(PLAIN_INTEGER.fullmatch, filter(None, numbers))) else texts
-        if "" in texts:
-            found = np.full(len(texts), -1)
-            filled = np.array(list(map(bool, texts)))
-            names, found[filled] = index_labels(list(filter(None, texts)), keys[0], names)
-        else:
-            names, found = index_labels(texts, keys[0], names)
+        found = np.full(len(texts), -1)
+        filled = np.delete(np.arange(len(texts)), _blanks(texts))
+        names, found[filled] = index_labels(list(filter(None, texts)), keys[0], names)
         return names, [found[column] for column in codes]
 
     def _decoded(self, key: str, convert: Callable[[str], Any]) -> Any:
-        converted: list[Any] = []
-        try:
-            converted.extend(map(convert, self.texts[key]))
-        except InputError:
-            row = int(np.argmax(self.values[key] == len(converted)))
-            with about(f"{self.columns.place(row)}, {key}"):
-                raise
-        return np.array(converted)[self.values[key]]
+        codes = self.values[key]
+
+        def place(code: int) -> str:
+            return f"{self.columns.place(int(np.argmax(codes == code)))}, {key}"
+
+        return np.array(converted(convert, self.texts[key], place))[codes]
 
 
 def read_fields(columns: Columns, header: Header) -> Fields:
@@ -126,6 +115,10 @@ def read_text(columns: Columns, at: int) -> Coded | None:
         return columns.load([], [[at]])[1][0]
     except InputError:
         return None
+
+
+def _blanks(texts: list[str]) -> list[int]:
+    return [code for code, text in enumerate(texts) if not text] if "" in texts else []
 
 
 def _flag(text: str) -> bool:

@@ -18,9 +18,9 @@ from mdpsym.model.names import Names
 from mdpsym.options import Options
 
 
-def read_list(columns: Columns, options: Options, raw: RawModel | None = None) -> RawModel:
+def read_list(columns: Columns, options: Options, raw: RawModel) -> RawModel:
     """The transitions or the log in these columns. `raw` holds what else is known of the model."""
-    raw = replace(raw or RawModel(None), from_columns=True)
+    raw = replace(raw, from_columns=True, notes=list(raw.notes))
     header = read_header(columns.names, options)
     if "probability" in header:
         name = columns.names[header["probability"][0]]
@@ -35,12 +35,9 @@ def read_list(columns: Columns, options: Options, raw: RawModel | None = None) -
     if "reward" in header:
         is_step = ~fields.blank("next") if "next" in header else True
         if blanks := np.count_nonzero(fields.blank("reward") & is_step):
-            raw.notes = [
-                *raw.notes,
-                Note("blank-rewards", f"Read {counted(blanks, 'blank reward')} as zero."),
-            ]
+            raw.notes.append(Note("blank-rewards", f"Read {counted(blanks, 'blank reward')} as zero."))
     raw = _listed(fields, raw) if "probability" in header else replace(raw, transitions=_log(fields, raw))
-    raw.notes = [*raw.notes, *left_out(raw.transitions, columns, header, options)]
+    raw.notes += left_out(raw.transitions, columns, header, options)
     if isinstance(raw.transitions, Log):
         raw.transitions = replace(raw.transitions, notes=(*raw.transitions.notes, *raw.notes))
     return raw
@@ -60,7 +57,7 @@ def _listed(fields: Fields, raw: RawModel) -> RawModel:
     if terminal is not None:
         found = _with_terminals(found, terminal, fields.columns)
     if raw.states is None:
-        found.notes = [*raw.notes, *misspellings(found.transitions, states, actions, found.terminal is None)]
+        found.notes += misspellings(found.transitions, states, actions, found.terminal is None)
     return found
 
 
@@ -104,11 +101,8 @@ def _log(fields: Fields, raw: RawModel) -> Log:
     if "state" in fields.texts:
         states, observed = fields.named(ends)
     if len(observed) == 1:
-        is_last = np.append(
-            np.zeros(len(fields) - 1, bool) if episode is None else np.diff(episode) != 0, True
-        )
-        for stops in (done, truncated):
-            is_last = is_last if stops is None else is_last | stops
+        is_last = np.append(np.diff(np.zeros(len(fields)) if episode is None else episode) != 0, True)
+        is_last = np.any([stops for stops in (is_last, done, truncated) if stops is not None], axis=0)
         observed.append(_following(observed[0], is_last, np.nan if states is None else -1))
     obs, next_obs = observed
     if obs.shape != next_obs.shape:

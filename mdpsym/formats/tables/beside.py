@@ -8,8 +8,7 @@ from mdpsym.errors import InputError
 from mdpsym.formats.labels import counts_up, without_point
 from mdpsym.formats.raw import Labelled
 from mdpsym.formats.readings import Reading
-from mdpsym.formats.tables.grid import read_grid
-from mdpsym.formats.tables.layouts import INDEX_NAMES, Layout, layouts
+from mdpsym.formats.tables.grid import INDEX_NAMES, Layout, layouts, read_grid
 from mdpsym.formats.tables.table import Table
 from mdpsym.formats.values import about, quoted
 from mdpsym.formats.vocabulary import COLUMNS

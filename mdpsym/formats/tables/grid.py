@@ -1,14 +1,16 @@
-"""A table of numbers whose first row, and some of whose columns, may turn out to be labels."""
+"""A table of numbers, and the layouts that it allows: with or without a header, and a column of labels."""
 
-from collections.abc import Callable, Collection
-from dataclasses import dataclass
+import re
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain
 
 import numpy as np
 
 from mdpsym.arrays import Floats
 from mdpsym.errors import InputError
-from mdpsym.formats.labels import counts_up
+from mdpsym.formats.labels import counts_up, without_point
 from mdpsym.formats.raw import Labelled
 from mdpsym.formats.tables.table import Table
 from mdpsym.formats.vocabulary import COLUMNS
@@ -16,6 +18,9 @@ from mdpsym.limits import require_memory
 
 # Any more columns of words are faults, and are reported as cells that are not numbers.
 _MOST_TEXT_COLUMNS = 10
+# What stands above row numbers.
+INDEX_NAMES = {"", "id", "index", "name", "idstate", "unnamed: 0"}
+_WHOLE = re.compile(r"-?[0-9]+")
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,18 +85,14 @@ def _at_once(table: Table) -> Grid | None:
     converters = {at: keeper(column) for at, column in texts.items()}
     cells = table.load(chain([room], table.lines(start)), ndmin=2, converters=converters)
     texts = {at: column[1:] for at, column in texts.items()}
-    if (
-        cells is None
-        or (np.isnan(cells.min()) and not table.allows_nan)
-        or any(cell[:1] == '"' for cell in chain(*texts.values()))
-    ):
+    if cells is None or (np.isnan(cells.min()) and not table.allows_nan):
         return None
-    # A blank column may be a margin, and a blank row no row at all.
-    if not all(map(any, texts.values())) or (len(top) == len(texts) and not all(texts[0])):
+    # A quote is left where a space came before it. A blank column may be a margin, and a blank row no row.
+    has_quotes = any(cell[:1] == '"' for cell in chain(*texts.values()))
+    if has_quotes or not all(map(any, texts.values())) or (len(top) == len(texts) and not all(texts[0])):
         return None
-    return (
-        None if lacks_corner and not _is_header(table, top[1:], texts[0]) else Grid(table, top, texts, cells)
-    )
+    is_whole = not lacks_corner or _is_header(table, top[1:], texts[0])
+    return Grid(table, top, texts, cells) if is_whole else None
 
 
 def _is_header(table: Table, row: list[str], side: list[str]) -> bool:
@@ -122,12 +123,93 @@ def _cell_by_cell(table: Table) -> Grid:
     cells = np.full((len(rows), width), np.nan)
     for end, row, values in zip(ends[1:], body, cells[1:], strict=True):
         if table.separator == " " and 1 < len(row) < width:
-            raise InputError(
-                f"{table.line(end)}: it has {len(row):,} cells, not {width:,}. Fill in the rest."
-            )
+            raise InputError(f"{table.line(end)}: it has {len(row)} cells, not {width}. Fill in the rest.")
         row += [""] * (width - len(row))
         for at, column in texts.items():
             column.append(row[at])
             row[at] = "0"
         values[:] = table.numbers(row, lambda at, end=end: f"{table.line(end)}, column {margin + at + 1}")
     return Grid(table, top, texts, cells, margin)
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    grid: Grid
+    header: bool = False
+    # The column of labels, and the columns that are left out.
+    label: int | None = None
+    skipped: tuple[int, ...] = ()
+
+    @property
+    def corner(self) -> str:
+        return self.grid.top[self.label or 0]
+
+    @cached_property
+    def head(self) -> list[str]:
+        """The first row's cells above the entries."""
+        top = list(self.grid.top)
+        for at in sorted(self.skipped if self.label is None else (*self.skipped, self.label), reverse=True):
+            del top[at]
+        return top
+
+    @property
+    def side(self) -> list[str]:
+        """The labels, or else the first column."""
+        return self.grid.column(self.label or 0, self.header)
+
+    def without_remarks(self, kept: Sequence[str] = ()) -> "Layout":
+        """Without the columns of words beside the labels, but for those under one of the `kept` names."""
+        remarks = [at for at in _worded(self.grid) if at != self.label and self.grid.top[at] not in kept]
+        return replace(self, skipped=(*self.skipped, *remarks))
+
+    def split(self) -> Labelled:
+        return self.grid.split(self.header, self.label, self.skipped)
+
+
+def layouts(grid: Grid) -> list[Layout]:
+    """Those with more labels come first."""
+    found = []
+    has_body, is_wide = bool(grid.texts[0]), len(grid.top) > 1
+    for label in _label_columns(grid) if has_body and is_wide else ():
+        is_numbered = label > 0 and grid.top[0].lower() in INDEX_NAMES and are_numbering(grid.texts[0])
+        layout = Layout(grid, True, label, (0,) if is_numbered else ())
+        head, side = layout.head, layout.side
+        if head and _could_be_labels(grid, head, side) and _could_be_labels(grid, side, head):
+            found.append(layout)
+    if has_body and _could_be_labels(grid, grid.top):
+        found.append(Layout(grid, header=True))
+    if is_wide and _could_be_labels(grid, grid.column(0, header=False)):
+        found.append(Layout(grid, label=0))
+    return [*found, Layout(grid)]
+
+
+def are_numbering(cells: Sequence[str]) -> bool:
+    """Whether the cells are distinct whole numbers, as numbers that serve as labels are."""
+    return all(_WHOLE.fullmatch(without_point(cell)) for cell in cells) and len(set(cells)) == len(cells)
+
+
+def _label_columns(grid: Grid) -> list[int]:
+    """The likeliest column of labels, and the first column."""
+    top, first, worded = grid.top, grid.texts[0], _worded(grid)
+    sharing = [at for at in worded if set(grid.texts[at]) & set(top)]
+    # A state or an action may be called `from` or `S` too, but then has entries below it.
+    headed = [at for at in grid.texts if COLUMNS.key(top[at]) == "state" and top[at] not in first]
+    headed = [at for at in headed if at in worded or are_numbering(grid.texts[at])]
+    headed = [at for at in headed if len(top[at]) > 1 or at in worded or 0 not in worded]
+    likeliest = [*sharing, *headed, *([] if set(first) <= set(top) else worded), 0][0]
+    return list(dict.fromkeys([likeliest, 0]))
+
+
+def _worded(grid: Grid) -> list[int]:
+    """The columns that hold mostly words below the top row."""
+    filled = {at: list(filter(None, cells[:100])) for at, cells in grid.texts.items()}
+    return [at for at, cells in filled.items() if 2 * sum(map(grid.table.is_name, cells)) > len(cells)]
+
+
+def _could_be_labels(grid: Grid, cells: list[str], across: Sequence[str] = ()) -> bool:
+    """Mostly words, or distinct numbers that are whole or found `across` the table too."""
+    if not grid.table.has_words(cells):
+        are_mirrored = len(cells) == len(across) and "" not in cells and sorted(cells) == sorted(set(across))
+        return are_mirrored or are_numbering(cells)
+    numbers = [cell for cell in cells[:100] if cell and not grid.table.is_name(cell) and cell not in across]
+    return are_numbering(numbers) or 2 * len(numbers) < len(cells[:100])

@@ -10,8 +10,7 @@ from mdpsym.errors import InputError, Note
 from mdpsym.formats.labels import counts_up, listing
 from mdpsym.formats.raw import RawModel
 from mdpsym.formats.readings import Reading, only_reading
-from mdpsym.formats.tables.grid import Grid, read_grid
-from mdpsym.formats.tables.layouts import INDEX_NAMES, Layout, are_numbering, layouts
+from mdpsym.formats.tables.grid import INDEX_NAMES, Grid, Layout, are_numbering, layouts, read_grid
 from mdpsym.formats.tables.square import square_matrix
 from mdpsym.formats.tables.table import Table
 from mdpsym.formats.validation.rows import sums_fit

@@ -17,6 +17,7 @@ from mdpsym.limits import require_memory
 _TOTAL = re.compile(
     r"(?i)(?:grand|row|col|column)?[ _.]?(?:totals?|sums?|all|overall|margin(?:al)?|average|mean|stationary)"
 )
+_ACTION = re.compile(r"(?i)a(?:ction)?[ _]?\d+")
 _START_OR_END = re.compile(r"\d|\b(?:start|begin|init|entr|new|end|stop|done|exit|termin|goal|fin)")
 # Comparing spellings takes time for each pair of labels.
 _MOST_COMPARED = 100
@@ -48,9 +49,8 @@ def square_matrix(table: Labelled, has_corner: bool) -> RawModel:
         )
     if rows and columns:
         _require_one_order(rows, columns)
-        notes.append(
-            Note("matched-by-position", "Rows and columns share no label, so were matched in order.")
-        )
+        message = "Rows and columns share no label, so were matched in order."
+        notes.append(Note("matched-by-position", message))
     labels = rows or columns
     return RawModel(values, named(_plain(labels), "state") if labels else None, notes=notes)
 
@@ -90,14 +90,10 @@ def _are_numbers(labels: list[str]) -> bool:
 
 def _require_no_policy(rows: list[str], columns: list[str], has_corner: bool) -> None:
     """Columns that count only as far as the first few rows, or run `a0`, `a1`, may be actions."""
-    are_actions = all(
-        re.fullmatch(r"(?i)a(?:ction)?[ _]?\d+", label) and label not in rows for label in columns
-    )
+    are_actions = all(_ACTION.fullmatch(label) and label not in rows for label in columns)
     # A cross-table has a name in its corner, and its first state may never be entered.
     are_few = 1 < len(columns) < len(rows) - has_corner
-    if are_actions or (
-        are_few and counts_up(sorted(without_affixes(columns), key=lambda core: (len(core), core)))
-    ):
+    if are_actions or (are_few and counts_up(sorted(without_affixes(columns), key=lambda c: (len(c), c)))):
         raise Ambiguous(
             f"its columns {listing(columns)} may be the actions of a policy, which is no model. If they are "
             "next states, give a column for every state, labelled as its row is."
@@ -149,9 +145,7 @@ def _matched(values: Floats, rows: list[str], columns: list[str], notes: list[No
     extra = _extra_columns(values, columns, [at for at, label in enumerate(columns) if label not in with_row])
     if extra:
         which = listing([columns[at] for at in extra])
-        notes.append(
-            Note("unused-columns", f"Left out these columns, since the rows sum to 1 without: {which}.")
-        )
+        notes.append(Note("unused-columns", f"Left out these columns, as rows sum to 1 without: {which}."))
         values, columns = np.delete(values, extra, axis=1), np.delete(columns, extra).tolist()
     rowless = [label for label in columns if label not in with_row]
     if rowless and columnless:

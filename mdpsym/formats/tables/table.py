@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from mdpsym.errors import InputError, Note
-from mdpsym.formats.values import about, number, parse_number, quoted
+from mdpsym.formats.values import converted, number, parse_number, quoted
 
 # What stands for zero, or for no entry, in a typed or printed table.
 _DASHES = {"-", "--", "–", "—", "−"}
@@ -117,12 +117,9 @@ class Table:
             return np.nan
         if not cell or cell.lower() in _NOT_FINITE - {"nan"}:
             return float(cell or "nan")
-        grouped = _THOUSANDS.fullmatch(cell)
-        if (
-            grouped
-            and (grouped[1] == ".") == self.decimal_comma
-            and not (grouped[1] == "." and self._has_points)
-        ):
+        mark = grouped[1] if (grouped := _THOUSANDS.fullmatch(cell)) else None
+        # The mark may separate thousands unless other cells show it to be the decimal one.
+        if (mark == "." and not self._has_points) if self.decimal_comma else mark == ",":
             raise InputError(
                 f"{quoted(cell)} could be a fraction or thousands. Write it without a thousands separator, "
                 "or with one more decimal place."
@@ -133,19 +130,13 @@ class Table:
     def numbers(self, cells: Sequence[str], place: Any) -> Any:
         """The values of many cells. `place(index)` says where one is, should it be no number."""
         if not self.decimal_comma:
-            try:
+            with suppress(ValueError):
                 values = np.fromiter(map(float, cells), float, len(cells))
                 if self.allows_nan or not np.isnan(values).any():
                     return values
-            except ValueError:
-                pass
-        known: dict[str, float] = dict.fromkeys(cells, 0.0)
-        for cell in known:
-            try:
-                known[cell] = self.number(cell)
-            except InputError:
-                with about(place(cells.index(cell))):
-                    raise
+        distinct = list(dict.fromkeys(cells))
+        numbers = converted(self.number, distinct, lambda at: place(cells.index(distinct[at])))
+        known = dict(zip(distinct, numbers, strict=True))
         return np.fromiter(map(known.__getitem__, cells), float, len(cells))
 
 

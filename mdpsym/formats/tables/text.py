@@ -3,14 +3,16 @@
 from dataclasses import replace
 from itertools import islice
 
+import numpy as np
+
 from mdpsym.errors import InputError
 from mdpsym.formats.labels import named
 from mdpsym.formats.lists.header import SIDE_ROWS, is_list, read_header
 from mdpsym.formats.lists.transitions import read_list
 from mdpsym.formats.raw import RawModel
+from mdpsym.formats.spelling import match_labels
 from mdpsym.formats.tables.columns import TextColumns
-from mdpsym.formats.tables.grid import read_grid
-from mdpsym.formats.tables.layouts import INDEX_NAMES
+from mdpsym.formats.tables.grid import INDEX_NAMES, read_grid
 from mdpsym.formats.tables.looks import explaining
 from mdpsym.formats.tables.matrix import read_matrix
 from mdpsym.formats.tables.table import Table
@@ -19,9 +21,8 @@ from mdpsym.model.names import Names
 from mdpsym.options import Options
 
 
-def read_table(table: Table, options: Options, raw: RawModel | None = None) -> RawModel:
-    """`raw` holds what else is known of the model."""
-    raw = raw or RawModel(None)
+def read_table(table: Table, options: Options, raw: RawModel) -> RawModel:
+    """`raw` holds what else is known of the model. A matrix is matched to the states that it declares."""
     raw.notes += table.notes
     if options.get("input_format") == "successors":
         found = _successors(table)
@@ -30,10 +31,12 @@ def read_table(table: Table, options: Options, raw: RawModel | None = None) -> R
     else:
         with explaining(table, as_model=True):
             found = read_matrix(table, options)
-    states, actions = found.states or raw.states, raw.actions or found.actions
-    return replace(
-        raw, transitions=found.transitions, states=states, actions=actions, notes=raw.notes + found.notes
-    )
+    if raw.states and found.states and len(found.states) == len(raw.states):
+        order = np.argsort(match_labels(list(found.states), len(raw.states), raw.states, "state"))
+        found.transitions = found.transitions[np.ix_(order, order)]
+    states, actions = raw.states or found.states, raw.actions or found.actions
+    notes = raw.notes + found.notes
+    return replace(raw, transitions=found.transitions, states=states, actions=actions, notes=notes)
 
 
 def holds_log(table: Table, options: Options) -> bool:

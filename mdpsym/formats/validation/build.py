@@ -9,7 +9,14 @@ import numpy as np
 from mdpsym.errors import InputError
 from mdpsym.formats.labels import label
 from mdpsym.formats.raw import Listed, RawModel
-from mdpsym.formats.validation.axes import as_array, choose_order, is_stack
+from mdpsym.formats.validation.arrays import (
+    as_array,
+    choose_order,
+    from_array,
+    from_successors,
+    is_stack,
+    is_successor_table,
+)
 from mdpsym.formats.validation.listed import from_listed
 from mdpsym.formats.validation.logged_steps import with_steps
 from mdpsym.formats.validation.per_pair import to_policy
@@ -24,7 +31,6 @@ from mdpsym.formats.validation.per_state import (
 )
 from mdpsym.formats.validation.rewards import with_expected_rewards, with_rewards
 from mdpsym.formats.validation.rows import settle_sums
-from mdpsym.formats.validation.tabulated import from_array, from_successors, is_successor_table
 from mdpsym.formats.values import about, number
 from mdpsym.model.mdp import Model
 from mdpsym.model.names import Names

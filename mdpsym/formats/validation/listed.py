@@ -9,9 +9,10 @@ import scipy.sparse as sp
 from mdpsym.arrays import Floats, Ints, Mask, Sparse
 from mdpsym.errors import InputError
 from mdpsym.formats.raw import Listed, RawModel
-from mdpsym.formats.validation.rows import Places, improper
+from mdpsym.formats.validation.rows import improper, place_of
 from mdpsym.limits import require_memory, require_states
 from mdpsym.model.mdp import Experience, Model
+from mdpsym.model.names import Names
 
 
 def from_listed(raw: RawModel, source: str) -> tuple[Model, Floats]:
@@ -20,7 +21,7 @@ def from_listed(raw: RawModel, source: str) -> tuple[Model, Floats]:
     states, actions = len(raw.states), len(raw.actions)
     require_states(states)
     require_memory(100 * len(raw.transitions.state) + 16 * states, "The list of transitions")
-    listed = _checked(raw.transitions, Places(raw.states, raw.actions))
+    listed = _checked(raw.transitions, raw.states, raw.actions)
     done = np.zeros(len(listed.state), bool) if listed.done is None else listed.done
 
     keys, pair = _ranks(listed.state * actions + listed.action, states * actions)
@@ -29,8 +30,7 @@ def from_listed(raw: RawModel, source: str) -> tuple[Model, Floats]:
     order = np.argsort(outcome)
     repeats = run_starts(outcome[order])
     chosen, weight = order[repeats], listed.probability[order]
-    with np.errstate(over="ignore"):
-        probability = np.add.reduceat(weight, repeats)
+    probability = np.add.reduceat(weight, repeats)
     row, column, ends = pair[chosen], target[chosen], done[chosen]
 
     def split(values: Floats) -> tuple[Sparse, Sparse]:
@@ -55,24 +55,27 @@ def from_listed(raw: RawModel, source: str) -> tuple[Model, Floats]:
     return model, sums
 
 
-def _checked(listed: Listed, place: Places) -> Listed:
+def _checked(listed: Listed, states: Names, actions: Names) -> Listed:
     """Refuse impossible entries, and leave out those of probability zero."""
     lowest_next = 0 if listed.done is None else -listed.done.astype(np.int64)
     for kind, column, low, count in (
-        ("state", listed.state, 0, len(place.states)),
-        ("action", listed.action, 0, len(place.actions)),
-        ("next state", listed.next, lowest_next, len(place.states)),
+        ("state", listed.state, 0, len(states)),
+        ("action", listed.action, 0, len(actions)),
+        ("next state", listed.next, lowest_next, len(states)),
     ):
         for at in np.flatnonzero((column < low) | (column >= count))[:1]:
             raise InputError(
                 f"transition {at + 1:,}: there is no {kind} {column[at]}. Use a number from 0 to {count - 1}."
             )
+
+    def place(row: Any) -> str:
+        return place_of(states, actions, listed.state[row], listed.action[row])
+
     if fault := improper(listed.probability):
-        raise InputError(f"{place(listed.state[fault[0]], listed.action[fault[0]])}: probability {fault[1]}")
+        raise InputError(f"{place(fault[0])}: probability {fault[1]}")
     if listed.reward is not None:
         for at in np.flatnonzero(~np.isfinite(listed.reward))[:1]:
-            where = place(listed.state[at], listed.action[at])
-            raise InputError(f"{where}: the reward is {listed.reward[at]}. Give a finite number.")
+            raise InputError(f"{place(at)}: the reward is {listed.reward[at]}. Give a finite number.")
     possible = listed.probability > 0
     if not possible.any():
         raise InputError("it has no transitions. List at least one with a positive probability.")
@@ -102,9 +105,8 @@ def _run_means(values: Floats, weights: Floats, starts: Ints) -> Floats:
     if len(starts) == len(values):
         return values
     base = values[starts]
-    with np.errstate(all="ignore"):
-        spread = weights * (values - np.repeat(base, np.diff(starts, append=len(values))))
-        return base + np.add.reduceat(spread, starts) / np.add.reduceat(weights, starts)
+    spread = weights * (values - np.repeat(base, np.diff(starts, append=len(values))))
+    return base + np.add.reduceat(spread, starts) / np.add.reduceat(weights, starts)
 
 
 def _sparse(values: Floats, row: Ints, column: Ints, keep: Mask, shape: tuple[int, int]) -> Sparse:

@@ -2,8 +2,8 @@
 
 import shlex
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,10 +12,9 @@ from mdpsym.arrays import Floats, Ints, Mask
 from mdpsym.errors import InputError
 from mdpsym.formats.labels import label, position
 from mdpsym.formats.raw import Labelled
-from mdpsym.formats.readings import Reading, only_reading
 from mdpsym.formats.spelling import match_labels
 from mdpsym.formats.validation.per_state import as_labelled, is_single
-from mdpsym.formats.validation.rows import EXACT, ROUNDED, Places, improper, pair_place, sum_to_one
+from mdpsym.formats.validation.rows import EXACT, ROUNDED, improper, pair_place, place_of, sum_to_one
 from mdpsym.formats.values import about, floats, number, shape_text
 from mdpsym.linalg.graph import Graph
 from mdpsym.model import Model, Names, policies
@@ -54,8 +53,9 @@ def _by_choice_or_action(convert: Callable[[Any, Model], Floats], value: Any, mo
     if model.pair_choice is None or any(model.actions.find(label) is not None for label in labels or ()):
         return convert(value, model)
     numbered = replace(model, actions=Names(int(model.pair_choice.max()) + 1), pair_action=model.pair_choice)
-    by_choice = Reading(partial(convert, value, numbered), "")
-    return only_reading([Reading(partial(convert, value, model), "", rank=1), by_choice])
+    with suppress(InputError):
+        return convert(value, numbered)
+    return convert(value, model)
 
 
 def _policy(value: Any, model: Model) -> Floats:
@@ -78,13 +78,10 @@ def _policy(value: Any, model: Model) -> Floats:
             lacking = "it was never logged there. Give it no weight, or log more steps."
         for entry in np.flatnonzero(faulty & (state == at))[:1]:
             fault = improper(chance[[entry]]) or (0, lacking)
-            raise InputError(f"{Places(model.states, model.actions)(at, action[entry])}: {fault[1]}")
-        remedy = (
-            "Correct them; action values go to --q-table." if sums[wrong].any() else _if_ends(model, wrong)
-        )
+            raise InputError(f"{place_of(model.states, model.actions, at, action[entry])}: {fault[1]}")
         raise InputError(
             f"state {model.states[at]}: the probabilities of its actions sum to {sums[at]:.6g}, not 1. "
-            + remedy
+            + ("Correct them; Q-values go to --q-table." if sums[wrong].any() else _if_ends(model, wrong))
         )
     sums[invalid | (abs(sums - 1) <= EXACT)] = 1
     return np.where(invalid[model.pair_state], policies.uniform(model), policy / sums[model.pair_state])
@@ -147,9 +144,8 @@ def choosing_states(model: Model) -> Mask:
 
 def _pairs(model: Model, state: Ints, action: Ints) -> Ints:
     """The pair of each state and action, or −1."""
-    keys, wanted = (
-        s * len(model.actions) + a for s, a in ((model.pair_state, model.pair_action), (state, action))
-    )
+    keys = model.pair_state * len(model.actions) + model.pair_action
+    wanted = state * len(model.actions) + action
     order = np.argsort(keys, kind="stable")
     found = order[np.minimum(np.searchsorted(keys[order], wanted), len(keys) - 1)]
     return np.where(keys[found] == wanted, found, -1)

@@ -108,9 +108,8 @@ def _amounts(value: Any, states: Names) -> Floats:
 
 def to_weights(value: Any, states: Names) -> Floats:
     weights = _amounts(value, states)
-    with np.errstate(over="ignore"):
-        if not 0 < weights.sum() < np.inf:
-            raise InputError(f"the weights sum to {weights.sum():g}. Give them a positive, finite sum.")
+    if not 0 < weights.sum() < np.inf:
+        raise InputError(f"the weights sum to {weights.sum():g}. Give them a positive, finite sum.")
     return weights
 
 
@@ -122,9 +121,7 @@ def to_start(value: Any, states: Names) -> Floats:
         start[position(value, states, "state")] = 1
         return start
     start = _amounts(value, states)
-    with np.errstate(over="ignore"):
-        total = start.sum()
-    if abs(total - 1) > ROUNDED + EXACT:
+    if abs((total := start.sum()) - 1) > ROUNDED + EXACT:
         raise InputError(f"the probabilities sum to {total:.6g}, not 1. Correct them, or name one state.")
     return start if abs(total - 1) <= EXACT else start / total
 

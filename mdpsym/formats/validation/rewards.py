@@ -10,7 +10,7 @@ import scipy.sparse as sp
 from mdpsym.arrays import Matrix, Sparse
 from mdpsym.errors import InputError
 from mdpsym.formats.raw import Labelled
-from mdpsym.formats.validation.axes import as_array, as_rows, is_stack
+from mdpsym.formats.validation.arrays import as_array, as_rows, is_stack
 from mdpsym.formats.validation.per_pair import by_pair
 from mdpsym.formats.validation.per_state import as_labelled, by_state, to_kernel
 from mdpsym.formats.validation.rows import no_endings, pair_place
@@ -42,10 +42,8 @@ def with_rewards(model: Model, value: Any, order: str) -> Model:
             f"({shape_text((states, actions))}), or the shape of the transitions ({shape_text(like)})."
         )
     rows = as_rows(table, order)[model.pair_state * actions + model.pair_action]
-    if sp.issparse(model.moves):
-        moving = _sampled(rows, model.moves)
-    else:
-        moving = np.where(model.moves > 0, floats(rows), 0)
+    is_sparse = sp.issparse(model.moves)
+    moving = _sampled(rows, model.moves) if is_sparse else np.where(model.moves > 0, floats(rows), 0)
     return replace(model, outcome_rewards=(moving, _sampled(rows, model.endings)))
 
 
@@ -63,9 +61,7 @@ def with_expected_rewards(model: Model) -> Model:
     """Fill `rewards` from the outcomes' rewards, once the rows sum to 1."""
     if model.outcome_rewards is not None:
         moving, ending = model.outcome_rewards
-        with np.errstate(all="ignore"):
-            rewards = row_sums(model.moves * moving) + row_sums(model.endings * ending)
-        model = replace(model, rewards=rewards)
+        model = replace(model, rewards=row_sums(model.moves * moving) + row_sums(model.endings * ending))
     if model.rewards is not None:
         for pair in np.flatnonzero(~np.isfinite(model.rewards))[:1]:
             raise InputError(f"{pair_place(model, pair)}: the reward is not finite. Give a finite number.")

@@ -1,6 +1,6 @@
 """Transitions as one row for each (state, action) pair, and the rule that a row sums to 1."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -20,20 +20,13 @@ SILENT = 1e-6
 ROUNDED = 2e-3
 
 
-@dataclass(frozen=True)
-class Places:
+def place_of(states: Names, actions: Names, state: Any, action: Any) -> str:
     """Names a pair in a message. A chain's one action goes unsaid."""
-
-    states: Names
-    actions: Names
-
-    def __call__(self, state: Any, action: Any) -> str:
-        place = f"state {self.states[int(state)]}"
-        return place if len(self.actions) == 1 else f"{place}, action {self.actions[int(action)]}"
+    return f"state {states[int(state)]}" + (f", action {actions[int(action)]}" if len(actions) > 1 else "")
 
 
 def pair_place(model: Model, pair: Any) -> str:
-    return Places(model.states, model.actions)(model.pair_state[pair], model.pair_action[pair])
+    return place_of(model.states, model.actions, model.pair_state[pair], model.pair_action[pair])
 
 
 def improper(values: Floats) -> tuple[int, str] | None:
