@@ -1,6 +1,6 @@
 """Watching learning happen."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, Unpack
 
 from mdpsym.learning.network.plan import (
@@ -65,7 +65,8 @@ def simulate(
     }
     has_network = wants_network(learner, network_options)
     if method is not None:
-        methods: Any = tuple(dict.fromkeys([method] if isinstance(method, str) else method))
+        is_several = isinstance(method, Iterable) and not isinstance(method, str)
+        methods: Any = tuple(dict.fromkeys(method)) if is_several else (method,)
     else:
         methods = TD_AND_DESCENT if has_network else ("expected",)
     points = POINTS if points is None else points

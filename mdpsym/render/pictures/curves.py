@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from mdpsym.render.pictures.style import GREY, PALETTE, panels, power_of_ten, say
+from mdpsym.render.pictures.style import DASHES, GREY, PALETTE, panels, say, use_log_scale
 from mdpsym.render.views.monitor import CAUSES
 from mdpsym.render.views.simulation import curve_name
 from mdpsym.results.simulation import Simulation
@@ -17,8 +17,6 @@ _TITLES = {
     "best_fit_error": "Best-fit error of the features",
     "target_alignment": "Target alignment",
 }
-# Lines differ in more than colour, for print and for curves that coincide.
-_DASHES = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)))
 _DIVERGING, _FALLING = 1e3, 100
 
 
@@ -36,7 +34,7 @@ def curves_figure(simulation: Simulation) -> Figure:
 
 def draw_curves(axes: Any, simulation: Simulation, name: str) -> None:
     """One figure's course under each method."""
-    for curve, colour, dashes in zip(simulation.curves, cycle(PALETTE), cycle(_DASHES), strict=False):
+    for curve, colour, dashes in zip(simulation.curves, cycle(PALETTE), cycle(DASHES), strict=False):
         if (values := getattr(curve, name)) is None:
             continue
         time = curve.time if curve.step is None else curve.step
@@ -53,7 +51,7 @@ def draw_curves(axes: Any, simulation: Simulation, name: str) -> None:
 def draw_parts(axes: Any, simulation: Simulation) -> None:
     """What each part has added to a network's E so far, under the first method."""
     curve, labels = simulation.curves[0], {**CAUSES, "td_part": "TD's own part"}
-    for (part, label), colour, dashes in zip(labels.items(), PALETTE[2:], _DASHES, strict=False):
+    for (part, label), colour, dashes in zip(labels.items(), PALETTE[2:], DASHES, strict=False):
         axes.plot(curve.step, np.cumsum(getattr(curve, part)), color=colour, linestyle=dashes, label=label)
     axes.axhline(0, color=GREY, linewidth=0.6)
     axes.set(title=f"The change in E so far under {curve_name(simulation, curve)}", xlabel="step")
@@ -78,5 +76,4 @@ def _log_if_wide(axes: Any, *, falls_count: bool) -> None:
     diverges = any(line[-1] > _DIVERGING * line[0] for line in lines)
     falls = falls_count and any(line.max() > _FALLING * line.min() for line in lines)
     if all((line > 0).all() for line in lines) and (diverges or falls):
-        axes.set_yscale("log")
-        axes.yaxis.set(major_formatter=lambda value, _: power_of_ten(np.log10(value)), minor_formatter="")
+        use_log_scale(axes)
