@@ -54,8 +54,8 @@ _OPENINGS = {
     "json": r"\{\s*[\"}]|\[\s*[\[{]|\[[-+.\deE,\s]*(?:\]\s*\Z|\Z)|\[\s*\"",
     "prism": r"(?i:dtmc|mdp|ctmc|ma)[ \t]*\n\s*\d",
     "cassandra": r"(?:discount|values|states|actions|observations)\s*:(?:[^\n]*+\n)+?[ \t]*+T\s*:",
-    "toml": r"[\w\"$]+[ \t]*=|\[\[?(?:transitions|policy|start)\]",
-    "yaml": r"---|%YAML|[\w$]+:\s|- ",
+    "toml": r"[\w\"$]+[ \t]*=[ \t]*\S|\[\[?(?:transitions|policy|start)\]",
+    "yaml": r"---|%YAML|\{\s*'|[\w$]+:\s|- ",
 }
 # What is printed for people to read, or is otherwise not read, by the look of its first lines.
 _UNREAD = {
@@ -64,6 +64,7 @@ _UNREAD = {
     ),
     r"(?:[^\n]*\n){0,3}?(?:[^\n,]*\[,1\]|\[1,\])": "a matrix that R printed. Save it with write.csv.",
     r"(?i:<table|<html|<!doctype html)": "an HTML table. Save it as CSV.",
+    r"(?:\w+ *= *)?\[[-+\d.e, ]+;": "a matrix in MATLAB's text. Save it with `save -v7`.",
     r"```": "a Markdown code block. Remove its first and last lines.",
     r"(?:[^\n]*\n){1,5}?[ \t]*\|?[ :]*-+[ :]*\|[ :]*-+": "a Markdown table. Save it as CSV.",
 }

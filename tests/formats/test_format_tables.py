@@ -189,6 +189,14 @@ def test_a_likely_slip_in_a_name_is_noted(table):
         ("\ta\tb\na\t1,234\t5\nb\t1\t1\n", "'1,234' could be a fraction or thousands"),
         (";a;b\na;1.234;0,5\nb;1;1\n", "'1.234' could be a fraction or thousands"),
         (",3,5\n3,,2\n5,2,\n", "in more than one way"),
+        (",a,b\na,.1,.9\nb,.6,.4\nsteady state,.4,.6\n", "'steady state' has no column"),
+        (",a,b\na,.1,.9\nb,.6,.4\nN,70,130\n", "'N' has no column"),
+        (",a,b\na,1,9\nb,6,4\nGesamt,7,13\n", "'Gesamt' has no column"),
+        (",a,b,reward\na,1,9,5\nb,6,4,2\n", "'reward' has no row"),
+        ("state,action,0,1\n0,0,.5,.5\n0,1,0,1\n1,0,1,0\n1,1,.2,.8\n", "a row for each state and action"),
+        ("0,1,1.0\n1,0,0.5\n1,1,0.25\n1,2,0.25\n", "a list of transitions with no header"),
+        ("[0.1 0.9; 0.6 0.4]\n", "MATLAB"),
+        ("<table>\n<tr>\n<td>1</td>\n</tr>\n</table>\n", "HTML"),
         ("state,next,p\nhall,lab,1\nlab,Hall,1\n", "'hall' and 'Hall' look alike"),
         ("state,next,p,count\na,a,1,1\n", "--columns probability=p"),
         ("state,action,probability\na,a,1\n", "no column `next`"),
@@ -295,3 +303,10 @@ def test_a_table_of_successors(table):
 def test_utf8_labels_are_not_taken_for_cp1252(labels, table):
     model = read(table(",{0},{1}\n{0},0,1\n{1},1,0\n".format(*labels)))
     assert list(model.states) == labels and np.array_equal(chain_of(model), [[0, 1], [1, 0]])
+
+
+@pytest.mark.parametrize(
+    "text", ["P =\n\n  0.1 0.9\n  0.6 0.4\n", "{'a': {'a': 0.1, 'b': 0.9}, 'b': {'a': 0.6, 'b': 0.4}}"]
+)
+def test_text_that_was_copied_from_a_prompt(text, tmp_path):
+    np.testing.assert_allclose(chain_of(read(save(tmp_path, "P.txt", text))), [[0.1, 0.9], [0.6, 0.4]])

@@ -52,7 +52,7 @@ def _unknown_list(table: Table, header: list[str], body: list[list[str]]) -> str
         or not all(map(table.is_name, names))
         or any(set(names) & set(column) for column in worded)
     ):
-        if len(worded) > 1:
+        if len(worded) > 1 or _is_numbered_list([header, *body]):
             return (
                 "it looks like a list of transitions with no header, or a matrix with two columns of labels. "
                 "Give it a header such as state,action,next,probability, and one transition a row."
@@ -63,3 +63,10 @@ def _unknown_list(table: Table, header: list[str], body: list[list[str]]) -> str
             f"state. Say which they are, as in --columns state={names[0][:30]},next={names[1][:30]}."
         )
     return None
+
+
+def _is_numbered_list(rows: list[list[str]]) -> bool:
+    """Whether a few long columns begin with two of whole numbers, and go on to fractions."""
+    is_long = 3 <= len(rows[0]) < min(len(rows), 7)
+    are_numbered = all(cell.isdecimal() for row in rows for cell in row[:2])
+    return is_long and are_numbered and any("." in cell for row in rows for cell in row[2:])

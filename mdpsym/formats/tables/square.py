@@ -12,13 +12,17 @@ from mdpsym.formats.readings import Ambiguous
 from mdpsym.formats.spelling import lookalike, paired, without_affixes
 from mdpsym.formats.validation.rows import ROUNDED, sums_fit
 from mdpsym.formats.values import parse_number, quoted, shape_text
+from mdpsym.formats.vocabulary import COLUMNS
 from mdpsym.limits import require_memory
 
 _TOTAL = re.compile(
     r"(?i)(?:grand|row|col|column)?[ _.]?(?:totals?|sums?|all|overall|margin(?:al)?|average|mean|stationary)"
 )
 _ACTION = re.compile(r"(?i)a(?:ction)?[ _]?\d+")
+_QUANTITIES = ("reward", "probability", "value")
 _START_OR_END = re.compile(r"\d|\b(?:start|begin|init|entr|new|end|stop|done|exit|termin|goal|fin)")
+# Shares that one step moves by less than this may be the stationary ones, rounded to two digits.
+_STATIONARY = 0.01
 # Comparing spellings takes time for each pair of labels.
 _MOST_COMPARED = 100
 
@@ -42,6 +46,8 @@ def square_matrix(table: Labelled, has_corner: bool) -> RawModel:
             _require_no_policy(rows, columns, has_corner)
             _require_one_numbering(rows, columns, pairs, has_corner)
             return _matched(values, rows, [pairs.get(label, label) for label in columns], notes)
+    if {"state", "action"} <= {label.lower() for label in (columns or [])[:2]}:
+        raise Ambiguous("it has a row for each state and action. List it as state,action,next,probability.")
     if values.shape[0] != values.shape[1]:
         raise InputError(
             f"its numbers have the shape {shape_text(values.shape)}, which is not square. Give a row and a "
@@ -142,6 +148,8 @@ def _matched(values: Floats, rows: list[str], columns: list[str], notes: list[No
         return RawModel(values, named(_plain(rows), "state"), notes=notes)
     with_row, with_column = set(rows), set(columns)
     columnless = [label for label in rows if label not in with_column]
+    if columnless == rows[-1:] and not _START_OR_END.search(rows[-1].lower()):
+        _require_no_summary(values, rows, columns)
     extra = _extra_columns(values, columns, [at for at, label in enumerate(columns) if label not in with_row])
     if extra:
         which = listing([columns[at] for at in extra])
@@ -161,6 +169,22 @@ def _matched(values: Floats, rows: list[str], columns: list[str], notes: list[No
         message = f"These states have no column, so are never entered: {listing(columnless)}."
         notes.append(Note("row-without-column", message))
     return RawModel(matrix, states, notes=notes)
+
+
+def _require_no_summary(values: Floats, rows: list[str], columns: list[str]) -> None:
+    """A last row without a column may hold the totals, visits or long-run shares of the states above it."""
+    above, last = values[:-1], values[-1]
+    if len(above) < 2 or not last.all():
+        return
+    is_total = np.allclose(above.sum(axis=0), last, ROUNDED, 0)
+    are_visits = sums_fit(above.sum(axis=1), {}) and not sums_fit(values.sum(axis=1), {})
+    shares = dict(zip(columns, last / last.sum(), strict=True))
+    after_a_step = [shares.get(row, 0) for row in rows[:-1]] / above.sum(axis=1) @ above
+    if is_total or are_visits or np.allclose(after_a_step, last / last.sum(), 0, _STATIONARY):
+        raise Ambiguous(
+            f"the row {quoted(rows[-1])} has no column, and may only sum up the others. Remove it if it is "
+            "no state, or give it a column of zeros if it is one."
+        )
 
 
 def _require_different(
@@ -191,9 +215,10 @@ def _extra_columns(values: Floats, columns: list[str], rowless: list[int]) -> li
         # Small counts sum to 1 by chance.
         if fits and (np.delete(values, extra, axis=1) % 1).any():
             return extra
-        if fits or _sums_the_others(values, extra[0]):
+        is_quantity = len(name := columns[extra[0]]) > 2 and COLUMNS.key(name) in _QUANTITIES
+        if fits or is_quantity or _sums_the_others(values, extra[0]):
             raise Ambiguous(
-                f"the column {quoted(columns[extra[0]])} has no row, and may be no state. Remove it if it is "
+                f"the column {quoted(name)} has no row, and may be no state. Remove it if it is "
                 "none, or give it a row of zeros if it is a terminal state."
             )
     return []
