@@ -20,7 +20,7 @@ def clipped(text: str, width: int = 28) -> str:
 def number(value: float | None, digits: int = 3) -> str:
     if value is None:
         return "n/a"
-    if 10**digits <= abs(value) < 1e9:
+    if 10**digits - 0.5 <= abs(value) < 1e9:
         text = f"{value:,.0f}"
     else:
         text = re.sub(r"e\+?(-?)0*", r"e\1", f"{value + 0.0:.{digits}g}")
