@@ -17,7 +17,7 @@ _FORMATS = {
     "npz": ("array_files.load_npz", [".npz"]),
     "mat": ("matlab.load", [".mat"]),
     "mtx": ("array_files.load_matrix_market", [".mtx"]),
-    "csv": ("tables.trimming.load", [".csv", ".tsv"]),
+    "csv": ("tables.text.load", [".csv", ".tsv"]),
     "xlsx": ("tables.workbook.load", [".xlsx", ".xlsm"]),
     "parquet": ("frames.load_parquet", [".parquet"]),
     "prism": ("prism.load", [".tra"]),

@@ -3,20 +3,29 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cache, partial
 from typing import Any
 
+import numpy as np
+
 from mdpsym.errors import InputError, LimitError
-from mdpsym.formats import frames, quantecon
-from mdpsym.formats.forms import list_depth, with_transitions
+from mdpsym.formats import frames, positional
+from mdpsym.formats.env_table import read_env_table
 from mdpsym.formats.labels import declared, label
-from mdpsym.formats.lists.columns import ColumnsInMemory
-from mdpsym.formats.lists.header import is_list_header, keys_in
+from mdpsym.formats.lists.columns import ColumnsInMemory, cell_text
+from mdpsym.formats.lists.header import SIDE_ROWS, is_list, is_list_header, keys_in
 from mdpsym.formats.lists.transitions import read_list
+from mdpsym.formats.mappings import first_leaf, read_mapping
 from mdpsym.formats.raw import RawModel
+from mdpsym.formats.readings import Reading, only_reading
+from mdpsym.formats.spelling import paired
+from mdpsym.formats.tables.as_model import read_table
+from mdpsym.formats.tables.table import Table, table_of
 from mdpsym.formats.validation.build import to_gamma, to_time_limit
 from mdpsym.formats.validation.per_state import is_single
-from mdpsym.formats.values import about, as_numpy, quoted
-from mdpsym.formats.vocabulary import MODEL_KEYS
+from mdpsym.formats.validation.rows import sums_fit
+from mdpsym.formats.values import about, as_numpy, parse_number, quoted
+from mdpsym.formats.vocabulary import COLUMNS, MODEL_KEYS
 from mdpsym.model.log import Log
 from mdpsym.options import Options, nearest
 
@@ -50,7 +59,7 @@ def read_document(document: Any, options: Options) -> RawModel:
             raise InputError(f"there is no key {quoted(name)}. {remedy}")
     found = only_names(names, MODEL_KEYS.find(names, weigh=False))
     raw = raw_of_keys({key: document[name] for key, name in found.items()})
-    if found["transitions"] == "transitions" and list_depth(raw.transitions) == 3:
+    if found["transitions"] == "transitions" and _list_depth(raw.transitions) == 3:
         raw.axes = raw.axes or "san"
     return with_transitions(raw, options, keyed=True)
 
@@ -101,7 +110,9 @@ def raw_of_keys(given: Mapping[str, Any], first: int = 0) -> RawModel:
             fields[key] = label(value) if key == "axes" else value
     s_indices, a_indices = fields.pop("s_indices", None), fields.pop("a_indices", None)
     raw = RawModel(**fields, first=first)
-    return raw if s_indices is None and a_indices is None else quantecon.from_pairs(raw, s_indices, a_indices)
+    return (
+        raw if s_indices is None and a_indices is None else positional.from_pairs(raw, s_indices, a_indices)
+    )
 
 
 def _is_keyed_by_state(document: Mapping[Any, Any]) -> bool:
@@ -112,5 +123,99 @@ def _is_keyed_by_state(document: Mapping[Any, Any]) -> bool:
         inner = {key for value in document.values() for key in value or ()}
         return not all(map(MODEL_KEYS.key, document)) or bool(inner & document.keys())
     # A matrix has as many entries as keys, or one fewer where one key holds the labels.
-    sizes = {len(row) if list_depth(row) == 1 else -1 for row in document.values()}
+    sizes = {len(row) if _list_depth(row) == 1 else -1 for row in document.values()}
     return sizes in ({len(document)}, {len(document) - 1}) and not all(map(MODEL_KEYS.key, document))
+
+
+def with_transitions(raw: RawModel, options: Options, keyed: bool) -> RawModel:
+    """The model with its transitions as a list or an array. They are `keyed` if a model's key held them."""
+    value = raw.transitions
+    if isinstance(value, Table):
+        return read_table(value, options, raw)
+    if keyed and positional.is_written_list(value):
+        return positional.from_written_list(raw)
+    if (frame := frames.frame_of(value)) is not None:
+        if keyed and frames.is_records(value) and not options.get("columns"):
+            _require_record_keys(frame.names)
+            return read_list(frame, options, raw)
+        if _is_list(frame, options):
+            return read_list(frame, options, raw)
+        return read_table(frames.as_table(frame), options, raw)
+    if isinstance(value, Mapping):
+        return _with_mapping(raw, options, keyed)
+    if not keyed and _is_worded_table(value):
+        return read_table(table_of(map(cell_text, row) for row in value), options, raw)
+    return positional.without_unavailable(replace(raw, transitions=as_numpy(value)))
+
+
+def _list_depth(value: Any) -> int:
+    """How deeply the first entries of plain lists nest, up to 4."""
+    depth = 0
+    while isinstance(value, list | tuple) and value and depth < 4:
+        depth, value = depth + 1, value[0]
+    return depth
+
+
+def _is_worded_table(value: Any) -> bool:
+    """Whether these are rows of cells with words in the first, as `csv.reader` gives them."""
+    if _list_depth(value) != 2 or not all(map(_list_depth, value)):
+        return False
+    return any(isinstance(cell, str) and parse_number(cell) is None for cell in value[0])
+
+
+def _is_list(frame: ColumnsInMemory, options: Options) -> bool:
+    side = (cell for at in range(len(frame.names))[:2] for cell in frame.cells(at)[:SIDE_ROWS])
+    return is_list(frame.names, (cell_text(cell) for cell in side if np.isscalar(cell)), options)
+
+
+def _with_mapping(raw: RawModel, options: Options, keyed: bool) -> RawModel:
+    depth, leaf = first_leaf(raw.transitions)
+    if depth == 1 and (options.get("columns") or is_list_header(list(raw.transitions))):
+        return read_list(frames.of_columns(raw.transitions), options, raw)
+    is_nested = depth > 2 or _list_depth(leaf) > 1
+    if not is_nested and (both := frames.orientations(raw.transitions)):
+        # A list has more rows than columns, unless it is tiny.
+        for frame in sorted(both, key=lambda frame: len(frame.names)):
+            if _is_list(frame, options):
+                return read_list(frame, options, raw)
+        inner, outer = (frame.names[1:] for frame in both)
+        if depth == 1 or paired(inner, outer) or "state" in COLUMNS.find(inner + outer):
+            return _with_matrix(raw, both, options, keyed)
+    if depth <= 2 and isinstance(leaf, list | tuple):
+        read_env_table(raw)
+        return raw
+    return read_mapping(raw, options, keyed)
+
+
+def _with_matrix(
+    raw: RawModel, both: tuple[ColumnsInMemory, ColumnsInMemory], options: Options, keyed: bool
+) -> RawModel:
+    """A full mapping is a matrix by rows or, as pandas writes it, by columns. Under a key, rows win."""
+
+    def read(frame: ColumnsInMemory) -> RawModel:
+        return replace(read_table(frames.as_table(frame), options, raw), axes="sn")
+
+    def with_fitting_sums(found: RawModel) -> RawModel:
+        # Counts sum to 1 by chance alone.
+        are_counts = options.get("normalize") and not (found.transitions % 1).any()
+        if are_counts or not sums_fit(found.transitions.sum(axis=1), options):
+            raise InputError("its rows do not sum to 1.")
+        return found
+
+    if options.get("axes"):
+        return read(both[0])
+    readings = [
+        Reading(cache(partial(read, both[0])), "use --axes sn if its outer keys are states", 2),
+        Reading(cache(partial(read, both[1])), "use --axes ns if they are next states", 2 + keyed),
+    ]
+    readings += [replace(reading.then(with_fitting_sums), rank=reading.rank - 2) for reading in readings]
+    return only_reading(readings)
+
+
+def _require_record_keys(names: list[str]) -> None:
+    for name in names:
+        if COLUMNS.key(name) is None:
+            remedy = nearest(name[:100], COLUMNS.keys[:6])
+            raise InputError(f"transitions: there is no key {quoted(name)}. {remedy}")
+    if "probability" not in COLUMNS.find(names):
+        raise InputError("transitions: `probability` is missing. Add it to each record.")

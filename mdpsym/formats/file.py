@@ -87,15 +87,11 @@ def open_file(name: str | Path) -> File:
         raise InputError(f"cannot read it ({cause}). Check the name and its permissions.") from error
 
 
-def in_memory(content: bytes, path: Path = Path()) -> File:
-    return File(path, len(content), content[:256], content)
-
-
 def _drained(path: Path, stream: BinaryIO) -> File:
     content = stream.read(MAX_STREAM_BYTES + 1)
     if len(content) > MAX_STREAM_BYTES:
         raise LimitError("a stream is limited to 1 GiB. Save it to a file, and name that.")
-    return in_memory(content, path)
+    return File(path, len(content), content[:256], content)
 
 
 @contextmanager

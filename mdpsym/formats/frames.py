@@ -1,6 +1,6 @@
 """Tables that are held by column: DataFrames, Parquet, records, mappings, and pandas' forms of JSON."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 from typing import Any
@@ -80,16 +80,13 @@ def orientations(data: Any) -> tuple[ColumnsInMemory, ColumnsInMemory] | None:
     if not all(isinstance(row, Mapping) and row and row.keys() == first.keys() for row in data.values()):
         return None
     outer, inner = list(data), list(first)
-    return (
-        ColumnsInMemory(
-            ["", *map(cell_text, inner)],
-            lambda at: [data[key][inner[at - 1]] for key in outer] if at else outer,
-        ),
-        ColumnsInMemory(
-            ["", *map(cell_text, outer)],
-            lambda at: [data[outer[at - 1]][key] for key in inner] if at else inner,
-        ),
-    )
+    rows = [[data[key][name] for name in inner] for key in outer]
+    return _indexed(outer, inner, list(zip(*rows, strict=True))), _indexed(inner, outer, rows)
+
+
+def _indexed(index: Sequence[Any], names: Sequence[Any], columns: Sequence[Any]) -> ColumnsInMemory:
+    """These columns, after an unnamed one that holds the `index`."""
+    return ColumnsInMemory(["", *map(cell_text, names)], [index, *columns].__getitem__)
 
 
 def as_table(frame: ColumnsInMemory) -> Table:
@@ -110,9 +107,7 @@ def labelled(data: Any, with_columns: bool = True) -> Any:
 
 def by_row(data: Any) -> Any:
     """A DataFrame of floats needs no reading as text, which would be slow for a million columns."""
-    is_floats = (
-        hasattr(data, "to_csv") and data.ndim == 2 and all(kind.kind == "f" for kind in set(data.dtypes))
-    )
+    is_floats = hasattr(data, "to_csv") and data.ndim == 2 and {t.kind for t in set(data.dtypes)} == {"f"}
     return labelled(data, False) if is_floats and "state" not in COLUMNS.find(data.columns[:100]) else data
 
 
@@ -133,10 +128,8 @@ def _of_split(data: Mapping[str, Any]) -> ColumnsInMemory:
     names = data.get("columns", [data.get("name") or 0])
     if not isinstance(names, list) or any(not isinstance(r, list) or len(r) != len(names) for r in rows):
         raise InputError("`data` does not have one entry a row for each of `columns`. Write it again.")
-    index = data.get("index", range(len(rows)))
-    return ColumnsInMemory(
-        ["", *map(cell_text, names)], lambda at: [row[at - 1] for row in rows] if at else index
-    )
+    columns = [[row[at] for row in rows] for at in range(len(names))]
+    return _indexed(data.get("index", range(len(rows))), names, columns)
 
 
 def load_parquet(file: File) -> Any:
@@ -144,9 +137,8 @@ def load_parquet(file: File) -> Any:
     try:
         from pyarrow.parquet import ParquetFile
     except ImportError:
-        raise InputError(
-            'pyarrow is not installed. In a clone of mdpsym, run: pip install ".[parquet]"'
-        ) from None
+        remedy = 'In a clone of mdpsym, run: pip install ".[parquet]"'
+        raise InputError(f"pyarrow is not installed. {remedy}") from None
     with parsing("Parquet file"), file.open() as stream:
         parquet = ParquetFile(stream)
         groups = [parquet.metadata.row_group(index) for index in range(parquet.num_row_groups)]

@@ -6,11 +6,10 @@ from typing import Any
 
 from mdpsym.errors import InputError
 from mdpsym.formats.labels import index_labels
-from mdpsym.formats.lists.columns import ColumnsInMemory, cell_text
+from mdpsym.formats.lists.columns import ColumnsInMemory, cell_text, coded
 from mdpsym.formats.lists.doubts import misspellings
 from mdpsym.formats.lists.transitions import read_list
 from mdpsym.formats.raw import RawModel
-from mdpsym.formats.readings import Reading, only_reading
 from mdpsym.formats.values import parse_number, quoted
 from mdpsym.options import Options
 
@@ -40,9 +39,7 @@ def read_mapping(raw: RawModel, options: Options, keyed: bool) -> RawModel:
         depth, levels, probability = 3, [*levels, probability], (1.0,) * len(probability)
     order = options.get("axes") or raw.axes or ("sn" if depth == 2 else _order(*levels))
     if len(order) != depth:
-        raise InputError(
-            f"it has {depth} levels, which --axes {order} does not describe. Give a letter each."
-        )
+        raise InputError(f"its {depth} levels do not fit --axes {order}. Give one letter for each.")
     columns = {_KEYS[axis]: level for axis, level in zip(order, levels, strict=True)}
     if not keyed and _texts(columns["state"]).isdisjoint(_texts(columns["next"])):
         raise InputError(
@@ -62,10 +59,9 @@ def listed_by_state(raw: RawModel, keys: list[Any], columns: Mapping[str, Sequen
     known = dict.fromkeys(map(cell_text, keys))
     is_declared = raw.states is not None
     if not is_declared:
-        targets = ColumnsInMemory(["next"], lambda _: columns["next"]).load([], [[0]])[1][0].texts
-        raw = replace(
-            raw, states=index_labels(list(known | dict.fromkeys(filter(None, targets))), "state")[0]
-        )
+        targets = coded([columns["next"]]).texts
+        seen = list(known | dict.fromkeys(filter(None, targets)))
+        raw = replace(raw, states=index_labels(seen, "state")[0])
     found = read_list(ColumnsInMemory(list(columns), list(columns.values()).__getitem__, place), {}, raw)
     assert found.states is not None and found.actions is not None
     if not is_declared and len(found.states) > len(known):
@@ -88,7 +84,9 @@ def _texts(keys: Sequence[Any]) -> set[str]:
 def _order(outer: Sequence[Any], middle: Sequence[Any], inner: Sequence[Any]) -> str:
     """The states are the keys that the next states are found among."""
     by_state, by_action = (len(_texts(inner) & _texts(keys)) for keys in (outer, middle))
-    readings = [Reading(lambda: "san", "use --axes san if its outer keys are states", by_state == 0)]
-    if by_action > by_state:
-        readings.append(Reading(lambda: "asn", "use --axes asn if they are actions"))
-    return only_reading(readings)
+    if by_action > by_state > 0:
+        raise InputError(
+            "it can be read in more than one way. Use --axes san if its outer keys are states, or use "
+            "--axes asn if they are actions."
+        )
+    return "asn" if by_action > by_state else "san"

@@ -7,6 +7,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from mdpsym.errors import InputError
+from mdpsym.formats.raw import RawModel
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -32,27 +33,27 @@ class Reading(Generic[T]):
 
 
 def _equal(one: Any, other: Any) -> bool:
-    return np.array_equal(one, other, equal_nan=not isinstance(one, str))
+    """Whether two arrays, or the transitions of two raw models, are equal."""
+    one, other = (each.transitions if isinstance(each, RawModel) else each for each in (one, other))
+    return np.array_equal(one, other, equal_nan=True)
 
 
-def only_reading(readings: Iterable[Reading[T]], same: Callable[[Any, Any], bool] = _equal) -> T:
+def only_reading(readings: Iterable[Reading[T]]) -> T:
     """The result of the one reading that fits, or of several that agree.
 
     If none fits, the refusal is that of the first one listed, which should be the likeliest.
     """
     readings = list(readings)
-    refusals: dict[int, InputError] = {}
+    refusals: dict[Reading[T], InputError] = {}
     for rank in sorted({reading.rank for reading in readings}):
         fitting: list[tuple[T, str]] = []
-        for index, reading in enumerate(readings):
-            if reading.rank != rank:
-                continue
+        for reading in (reading for reading in readings if reading.rank == rank):
             try:
                 result = reading.read()
             except InputError as refusal:
-                refusals[index] = refusal
+                refusals[reading] = refusal
                 continue
-            if not any(same(result, other) for other, _ in fitting):
+            if not any(_equal(result, other) for other, _ in fitting):
                 fitting.append((result, reading.remedy))
         if len(fitting) > 1:
             remedies = ", or ".join(dict.fromkeys(remedy for _, remedy in fitting))
@@ -62,4 +63,4 @@ def only_reading(readings: Iterable[Reading[T]], same: Callable[[Any, Any], bool
         for doubt in refusals.values():
             if isinstance(doubt, Ambiguous):
                 raise doubt
-    raise refusals[0]
+    raise refusals[readings[0]]

@@ -14,7 +14,7 @@ from mdpsym.formats.document import are_columns, read_document
 from mdpsym.formats.file import File, open_file, parsing
 from mdpsym.formats.gallery import sample_path
 from mdpsym.formats.raw import RawModel
-from mdpsym.formats.tables.text import holds_log
+from mdpsym.formats.tables.as_model import holds_log
 from mdpsym.formats.validation.build import build_model
 from mdpsym.formats.values import about
 from mdpsym.formats.variables import Variables, one_array, read_variables

@@ -10,8 +10,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from mdpsym.errors import InputError, Note
-from mdpsym.formats.document import are_columns, only_names, raw_of_keys, read_columns
-from mdpsym.formats.forms import with_transitions
+from mdpsym.formats.document import are_columns, only_names, raw_of_keys, read_columns, with_transitions
 from mdpsym.formats.labels import listing
 from mdpsym.formats.lists.columns import ColumnsInMemory
 from mdpsym.formats.raw import RawModel

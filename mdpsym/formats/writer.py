@@ -26,9 +26,7 @@ def write_model(model: Model, path: str | os.PathLike[str]) -> None:
     path = Path(path)
     write = {".json": _write_json, ".npz": _write_npz}.get(path.suffix.lower())
     if write is None:
-        raise InputError(
-            f"{path}: a model is written as JSON or as NumPy arrays. End the name in .json or .npz."
-        )
+        raise InputError(f"{path}: a model is written as JSON or arrays. End the name in .json or .npz.")
     with write_atomically(path) as stream:
         write(model, stream)
 
@@ -45,10 +43,8 @@ def _fields(model: Model) -> dict[str, Any]:
             fields["rewards"] = _spread(model, model.outcome_rewards[0], chain=True)
         elif model.rewards is not None:
             fields["rewards"] = _spread(model, model.rewards)
-    fields |= {
-        key: getattr(model, key)
-        for key in ("start", "terminal", "weights", "features", "grid", "observations")
-    }
+    for key in ("start", "terminal", "weights", "features", "grid", "observations"):
+        fields[key] = getattr(model, key)
     if (steps := model.experience) is not None:
         fields |= {"logged_steps": step_rows(model, steps), "logged_time_limit": steps.time_limit}
     return {key: value for key, value in fields.items() if value is not None}
@@ -81,10 +77,7 @@ def _records(model: Model) -> Any:
         "done": outcomes.done if model.endings.nnz else None,
     }
     columns = {key: column for key, column in columns.items() if column is not None}
-    records = np.empty(len(outcomes.pair), [(key, column.dtype) for key, column in columns.items()])
-    for key, column in columns.items():
-        records[key] = column
-    return records
+    return np.rec.fromarrays(list(columns.values()), [(key, column.dtype) for key, column in columns.items()])
 
 
 def _write_npz(model: Model, stream: BinaryIO) -> None:
@@ -141,9 +134,6 @@ def _record_lines(records: Any, states: list[Any], actions: list[Any]) -> Iterat
     keys = records.dtype.names
     template = "{" + ", ".join(f'"{key}": %s' for key in keys) + "}"
     for start in range(0, len(records), _BATCH):
-        columns = [records[key][start : start + _BATCH].tolist() for key in keys]
-        spelt = [
-            map(texts[key].__getitem__, c) if key in texts else c
-            for key, c in zip(keys, columns, strict=True)
-        ]
+        columns = {key: records[key][start : start + _BATCH].tolist() for key in keys}
+        spelt = [map(texts[key].__getitem__, c) if key in texts else c for key, c in columns.items()]
         yield from map(template.__mod__, zip(*spelt, strict=True))

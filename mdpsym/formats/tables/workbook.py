@@ -11,7 +11,7 @@ from python_calamine import CalamineWorkbook
 from mdpsym.errors import InputError, LimitError, Note
 from mdpsym.formats.file import TEXT_OVERHEAD, File, parsing
 from mdpsym.formats.tables.table import Table, table_of
-from mdpsym.formats.tables.trimming import split_table
+from mdpsym.formats.tables.text import split_table
 from mdpsym.limits import require_memory
 
 # How many empty cells a sheet may span, beyond a hundred for each filled one.

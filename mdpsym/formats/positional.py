@@ -1,4 +1,4 @@
-"""The two forms of QuantEcon's `DiscreteDP`, in which some actions are unavailable."""
+"""Transitions by position: the two forms of QuantEcon's `DiscreteDP`, and the records in an .npz."""
 
 from dataclasses import replace
 from typing import Any
@@ -11,6 +11,9 @@ from mdpsym.formats.labels import declared
 from mdpsym.formats.raw import Listed, RawModel
 from mdpsym.formats.validation.arrays import as_array, is_stack
 from mdpsym.formats.values import about, floats, numeric, shape_text
+
+# The kinds of number in the records that an .npz holds.
+_WRITTEN = {"state": "iu", "next": "iu", "probability": "fiu", "action": "iu", "reward": "fiu", "done": "biu"}
 
 
 def without_unavailable(raw: RawModel) -> RawModel:
@@ -43,13 +46,9 @@ def from_pairs(raw: RawModel, s_indices: Any, a_indices: Any) -> RawModel:
     if reward is not None:
         probability[np.isneginf(reward)] = reward[np.isneginf(reward)] = 0
     state, action = (by_pair[key][pair].astype(np.int64) - raw.first for key in ("s_indices", "a_indices"))
-    return replace(
-        raw,
-        transitions=Listed(state, action, target, probability, reward),
-        states=raw.states or declared(rows.shape[1], "state", raw.first),
-        actions=raw.actions or declared(int(action.max(initial=0)) + 1, "action", raw.first),
-        rewards=None,
-    )
+    states = raw.states or declared(rows.shape[1], "state", raw.first)
+    listed = Listed(state, action, target, probability, reward)
+    return _with_list(replace(raw, states=states, rewards=None), listed)
 
 
 def _one_a_row(key: str, value: Any, shape: tuple[int, ...]) -> Any:
@@ -61,3 +60,26 @@ def _one_a_row(key: str, value: Any, shape: tuple[int, ...]) -> Any:
                 "with a state's number, an action's number and a reward for each pair."
             )
     return array
+
+
+def is_written_list(value: Any) -> bool:
+    """Whether these are records as an .npz holds them, whose states and actions are positions from 0."""
+    fields = getattr(getattr(value, "dtype", None), "fields", None) or {}
+    is_known = all(layout[0].kind in _WRITTEN.get(key, "") for key, layout in fields.items())
+    return is_known and {"state", "next", "probability"} <= fields.keys()
+
+
+def from_written_list(raw: RawModel) -> RawModel:
+    records = {key: raw.transitions[key].ravel() for key in raw.transitions.dtype.names}
+    state, target = records["state"].astype(np.int64), records["next"].astype(np.int64)
+    action = records.get("action", np.zeros_like(state)).astype(np.int64)
+    reward = floats(records["reward"]) if "reward" in records else None
+    done = records["done"] != 0 if "done" in records else None
+    return _with_list(raw, Listed(state, action, target, floats(records["probability"]), reward, done))
+
+
+def _with_list(raw: RawModel, listed: Listed) -> RawModel:
+    """States and actions that are not declared run up to the highest that is listed."""
+    states = raw.states or declared(int(np.max([listed.state, listed.next], initial=0)) + 1, "state")
+    actions = raw.actions or declared(int(listed.action.max(initial=0)) + 1, "action", raw.first)
+    return replace(raw, transitions=listed, states=states, actions=actions)
