@@ -226,3 +226,5 @@ def test_a_row_of_blank_cells_is_never_dropped_where_it_could_count(given):
     (found,), _ = read_vectors(given('""\n1.5\n2.5\n""\n'), WALK.states, "estimate")
     np.testing.assert_array_equal(found, [np.nan, 1.5, 2.5, np.nan])
     assert read_start(given("0,0.5,0.5,0\n,,,\n"), WALK).tolist() == [0, 0.5, 0.5, 0]
+    titled, _ = read_vectors(given("Run 1,,,\n,,,\n1.5,2,3,4\n2.5,3,4,5\n"), WALK.states, "estimate")
+    assert titled.tolist() == [[1.5, 2, 3, 4], [2.5, 3, 4, 5]]

@@ -65,13 +65,15 @@ class Table:
 
     def with_blank_rows_filled(self) -> "Table | None":
         """The table with `nan` in its rows of blank cells, as pandas writes NaN. None if it has none."""
-        width = len(self.first[1])
-        blank = '""' if width == 1 else self.separator * (width - 1)
-        if f"{blank}\n" not in self.text:
+        end, top = self.first
+        blank = '""' if len(top) == 1 else self.separator * (len(top) - 1)
+        if f"{blank}\n" not in self.text or blank.startswith(" "):
             return None
-        row = self.separator.join(["nan"] * width)
-        text, count = re.subn(f"(?m)^{re.escape(blank)}$", row, self.text)
-        return replace(self, text=text) if count else None
+        # Those above the first row of a wide table only set it apart from its title.
+        above = self.skipped + (end if len(top) > 1 else 0)
+        lines, row = self.text.split("\n"), self.separator.join(["nan"] * len(top))
+        filled = lines[:above] + [row if line == blank else line for line in lines[above:]]
+        return None if filled == lines else replace(self, text="\n".join(filled))
 
     @cached_property
     def _has_points(self) -> bool:
