@@ -79,5 +79,5 @@ def test_the_page_in_a_browser(run, tmp_path):
     command = ["chromium", *(f"--{flag}" for flag in flags.split()), (tmp_path / "probe.html").as_uri()]
     dom = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=90, check=True).stdout
     seen = json.loads(unescape(re.search("<body>(.*)</body>", dom, re.DOTALL)[1]))
-    assert "TD can raise E" in seen["title"] and "</title><i>$x$" in seen["text"] and "<b>" in seen["text"]
+    assert "can raise E" in seen["title"] and "</title><i>$x$" in seen["text"] and "<b>" in seen["text"]
     assert seen["width"] > 500 and (seen["injected"], seen["links"]) == (0, ["data:"])

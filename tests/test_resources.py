@@ -55,12 +55,21 @@ def test_a_control_group_limits_the_memory(membership, files, tmp_path, monkeypa
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's limits")
-@pytest.mark.parametrize("kind", ["RLIMIT_AS", "RLIMIT_DATA"])
-def test_the_limit_of_the_process_counts(kind, run, tmp_path):
-    import resource
-
+@pytest.mark.parametrize("kind", ["-v", "-d"])
+def test_the_limit_of_the_process_counts(kind, tmp_path):
     def within(size, *arguments):
-        return run(*arguments, preexec_fn=lambda: resource.setrlimit(getattr(resource, kind), (size, size)))
+        limited = [
+            "sh",
+            "-c",
+            f'ulimit {kind} {size // 1024} && exec "$@"',
+            "sh",
+            sys.executable,
+            "-m",
+            "mdpsym",
+        ]
+        return subprocess.run(
+            [*limited, *arguments], cwd=tmp_path, capture_output=True, text=True, check=False
+        )
 
     too_little = within(120 * MIB, "check", "sample:ring", "--isolated")
     assert too_little.returncode == 2 and "ulimit" in too_little.stderr

@@ -19,11 +19,12 @@ class Fatal:
         return signal.raise_signal, (signal.SIGKILL,)
 
 
-def test_results_do_not_depend_on_jobs():
+def test_results_do_not_depend_on_jobs(run):
+    """In processes of their own, because only one thread of a process may limit BLAS."""
     for length in (150, 3, 10, 5, 4):
         write(f"m/{length}.json", corridor(length))
     write("m/bad.json", "{")
-    alone, together = (cli("m", "--json", *jobs).stdout for jobs in ((), ("--jobs", 2)))
+    alone, together = (run("check", "m", "--json", *jobs).stdout for jobs in ((), ("--jobs", 2)))
     assert alone == together and len(json.loads(alone)["results"]) == 6
 
 
