@@ -14,7 +14,7 @@ from mdpsym.linalg.low_rank import SparsePlusLowRank
 from mdpsym.linalg.matrices import is_dense
 from mdpsym.linalg.operators import Operator, has_entries, in_single_precision, operator
 from mdpsym.linalg.structure import structure_of
-from mdpsym.linalg.superlu import SparseLU
+from mdpsym.linalg.superlu import sparse_lu
 from mdpsym.progress import decided
 
 _SINGLE_RESIDUAL = 1e-5
@@ -46,7 +46,7 @@ def linear_solver(
     elif (structure := structure_of(matrix.body.tocsr())).suits_factoring:
         decided(f"{name}: sparse LU in {np.dtype(dtype)} ({structure})")
         matrix = matrix.without_hubs(structure.hubs)
-        body = SparseLU(matrix.body.tocsr(), dtype)
+        body = sparse_lu(matrix.body.tocsr(), dtype)
         return _Woodbury(body, matrix.astype(dtype)) if matrix.left.size else body
     else:
         decided(f"{name}: iteration, as a factorisation would fill in ({structure})")

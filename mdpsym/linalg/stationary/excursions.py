@@ -9,7 +9,7 @@ from mdpsym.arrays import Floats, Ints, Mask, Sparse
 from mdpsym.errors import ConvergenceError
 from mdpsym.linalg.extended_float import ExtendedFloat, times_power_of_two
 from mdpsym.linalg.matrices import identity_like, rows_of, with_entries, with_hub
-from mdpsym.linalg.superlu import SparseLU
+from mdpsym.linalg.superlu import sparse_lu
 from mdpsym.tolerances import RELATIVE_SOLVE
 
 # Each refinement multiplies the error by the factor's own, so up to here a few suffice.
@@ -34,10 +34,10 @@ class Excursions:
             self.scaled = with_entries(self.inner, times_power_of_two(self.inner.data, shift))
         identity = identity_like(self.inner)
         try:
-            self.lu = SparseLU(identity - self.scaled)
+            self.lu = sparse_lu(identity - self.scaled)
         except ConvergenceError:
             # A pivot cancelled to exactly zero. One that is merely wrong will show where.
-            self.lu = SparseLU((1 + 1e-15) * identity - self.scaled)
+            self.lu = sparse_lu((1 + 1e-15) * identity - self.scaled)
 
     @cached_property
     def _sources(self) -> Ints:
