@@ -12,6 +12,8 @@ EVERY_START_STATES = 300
 # The margin is right to EXACT_MARGIN up to EXACT_STATES, and to LARGE_MARGIN × (1 + |margin|) above.
 EXACT_MARGIN = 1e-6
 LARGE_MARGIN = 1e-3
+# The peak rise is right to these shares of itself, likewise.
+EXACT_PEAK, LARGE_PEAK = 1e-5, 1e-3
 # Solves in single precision are accurate enough for that up to this condition number.
 SINGLE_PRECISION_CONDITION = 1500
 # The chance that a random start hides a negative eigenvalue from a Lanczos run that says `aligned`.

@@ -14,10 +14,7 @@ from mdpsym.errors import ConvergenceError, Note
 from mdpsym.results.check import Rise
 from mdpsym.results.report import MOST_STATES_IN_JSON, Report, Reversibility, Vectors
 from mdpsym.theory.skew import frobenius_skew
-from mdpsym.tolerances import EXACT_STATES
-
-# The peak rise is right to this share of itself up to EXACT_STATES, and to the second above.
-_PEAK_ACCURACY, _LARGE_PEAK_ACCURACY = 1e-5, 1e-3
+from mdpsym.tolerances import EXACT_PEAK, EXACT_STATES, LARGE_PEAK
 
 
 class Facts:
@@ -38,7 +35,7 @@ class Facts:
     def rise(self) -> Rise:
         """What a baseline compares. It has the peak only if that has been computed."""
         peak = self.alignment.peak_rise
-        accuracy = _PEAK_ACCURACY if self.analyzed <= EXACT_STATES else _LARGE_PEAK_ACCURACY
+        accuracy = EXACT_PEAK if self.analyzed <= EXACT_STATES else LARGE_PEAK
         margin_error = self.alignment.margin_error or 0.0
         return Rise(self.learner, self.margin, margin_error, peak, accuracy * (peak or 0))
 

@@ -17,7 +17,7 @@ from mdpsym.theory.feature_quality import FeatureSpace
 
 # Up to here the matrix exponential itself is quicker than its products.
 _DENSE_STATES = 500
-_ACCURACY = 1e-8
+_STEP_ERROR = 1e-8
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,8 +47,8 @@ def table_flow(experiment: Experiment, error: Floats, *, descent: bool = False) 
             f"{_DENSE_STATES} states only. Leave out --method descent."
         )
     # Errors count by √μ, as in E. The floor keeps some digits of the estimate in the rarest states.
-    root = np.sqrt(np.maximum(mu / mu.max(), _ACCURACY))
-    evolution = Evolution(Z, resolvents(experiment, descent=descent), root, float(mu.max()), _ACCURACY)
+    root = np.sqrt(np.maximum(mu / mu.max(), _STEP_ERROR))
+    evolution = Evolution(Z, resolvents(experiment, descent=descent), root, float(mu.max()), _STEP_ERROR)
     return Flow(error, lambda e, time: evolution.advance(root * e, time) / root, rate)
 
 

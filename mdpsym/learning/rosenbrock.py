@@ -25,7 +25,7 @@ _GAMMA = (
 _THIRD_ORDER = (0.24212380706095346, -1.2232505839045147, 1.545260255335102, _DIAGONAL)
 _SECOND_ORDER = (0.3781090314536937, -0.09604229221242318, 0.5, _DIAGONAL / 2)
 # Of the second-order step. The third-order one, which is kept, is far closer.
-_ACCURACY = 1e-6
+_STEP_ERROR = 1e-6
 _MOST_STEPS = 50_000
 
 
@@ -46,7 +46,7 @@ class Rosenbrock:
             h = time / np.ceil(time / self.step)
             stages = self._stages(y, h)
             change = _combined(_THIRD_ORDER, stages)
-            excess = self.share(change - _combined(_SECOND_ORDER, stages), y) / _ACCURACY
+            excess = self.share(change - _combined(_SECOND_ORDER, stages), y) / _STEP_ERROR
             self.step = h * 0.9 / np.cbrt(np.clip(np.nan_to_num(excess, nan=np.inf), 0.01, 100))
             if excess <= 1:
                 y, time = y + change, time - h
