@@ -243,11 +243,12 @@ main()
     assert done.returncode == 2 and 'pip install ".[deep]"' in done.stderr
 
 
-def test_jax_keeps_its_configuration_and_double_precision_changes_nothing():
+def test_jax_keeps_its_configuration_and_double_precision_changes_nothing(request):
     import jax
 
     before, single = dict(jax.config.values), simulate(method=["expected", "td"])
     assert dict(jax.config.values) == before
-    with jax.enable_x64():
-        double = simulate(method=["expected", "td"])
+    request.addfinalizer(lambda: jax.config.update("jax_enable_x64", before["jax_enable_x64"]))
+    jax.config.update("jax_enable_x64", True)
+    double = simulate(method=["expected", "td"])
     assert pytest.approx(single.curves[1].E, rel=1e-4) == double.curves[1].E
