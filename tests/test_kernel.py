@@ -168,3 +168,13 @@ def test_the_first_line_names_the_learner_and_a_table_does_not_reassure(run, tmp
     )
     assert "a table never raises" in table.splitlines()[0] and "not covered" in table and "Monitor" in table
     assert "a kernel can raise" in kernel.splitlines()[0]
+
+
+@pytest.mark.parametrize("method", [{"n_step": 256}, {"lambda_": 1 - 1e-14}], ids=str)
+def test_a_skew_below_rounding_is_no_proof_for_few_features(method):
+    P = 0.2 * np.eye(5) + 0.8 * np.roll(np.eye(5), 1, axis=1)
+    Phi = np.random.default_rng(0).normal(size=(5, 2))
+    assert best_rate(Oracle(P, 0.98, **method), Phi) > 1e-50
+    assert mdpsym.analyze(P, gamma=0.98, features=Phi, **method).alignment.verdict != "aligned"
+    # A kernel of full rank magnifies the skew only by its condition number.
+    assert mdpsym.analyze(P, gamma=0.98, features=np.eye(5), **method).alignment.verdict == "aligned"

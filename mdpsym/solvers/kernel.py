@@ -12,7 +12,7 @@ import numpy as np
 from mdpsym.arrays import Floats
 from mdpsym.errors import InputError
 from mdpsym.limits import require_memory
-from mdpsym.linalg.eigen import least_eigenpair
+from mdpsym.linalg.eigen import gaussian, least_eigenpair
 from mdpsym.linalg.operators import symmetric_part
 from mdpsym.progress import working
 from mdpsym.solvers.interface import Solver
@@ -27,6 +27,8 @@ from mdpsym.theory.witness import Candidate, candidate
 
 # Past these, the squares of Θ's entries would leave the range of floats.
 _LEAST_SCALE, _LARGEST_SCALE = 1e-50, 1e50
+# How far the skew must exceed rounding to show that it keeps to the kernel's range.
+_CLEAR_SKEW = 1e4
 
 
 class KernelSolver(Solver):
@@ -43,7 +45,10 @@ class KernelSolver(Solver):
     def margin(self, *, prove: bool = True) -> Margin:
         working("Finding the margin under the kernel")
         assert self.table.condition is not None
-        found = kernel_margin(self.U, self.sigma, self._CtU.T, self.table.entry_error * self.table.condition)
+        rounding = self.table.entry_error * self.table.condition
+        found = kernel_margin(self.U, self.sigma, self._CtU.T, rounding)
+        if found.verdict == "aligned" and self._may_hide_a_rise(rounding):
+            found = Margin(None, None, "undecided", None)
         if found.verdict == "undecided" and self.fastest_witness():
             return Margin(None, None, "can-rise", "witness")
         return found
@@ -68,22 +73,46 @@ class KernelSolver(Solver):
             error, Se, Ae, exponent, float(rounding @ np.linalg.norm(Phi, axis=1) * sizes), self.Theta
         )
 
+    def _may_hide_a_rise(self, rounding: float) -> bool:
+        """Whether Θ is singular and the skew is too slight to tell if it leaves Θ's range.
+
+        Any part that does leave it, however small, makes a witness.
+        """
+        states, rank = self.U.shape
+        if rank == states:
+            return False
+        x = gaussian(states)
+        skew = np.linalg.norm(self.table.solve_H(self.table.J @ x)) / np.linalg.norm(x)
+        return bool(skew < _CLEAR_SKEW * rounding) and not self._every_episode_ends_first()
+
+    def _every_episode_ends_first(self) -> bool:
+        """Whether Pⁿ = 0, so that n-step TD never bootstraps and its skew is exactly zero."""
+        chain = self.table.chain
+        goes_on = np.ones(len(chain), dtype=bool)
+        for _ in range(min(self.table.method.n_step, len(chain))):
+            goes_on = chain.P @ goes_on > 0
+        return not (chain.restarts or goes_on.any())
+
     @cached_property
     def _witness(self) -> Candidate | None:
         return self._fastest(None) or self._in_rare_states()
 
     def _fastest(self, avoid: Floats | None) -> Candidate | None:
         rate, error = self._whitened.fastest(self.table.Se(avoid))
-        return found if rate > 0 and (found := self.evaluate(error)).is_witness else None
+        return self._if_witness(error) if rate > 0 else None
 
     def _in_rare_states(self) -> Candidate | None:
         """The least eᵀSΘAe over unit y = Se, which does not depend on the scale of μ."""
         Y = np.linalg.qr(np.hstack([self.U, self._CtU]))[0]
         gradients, steps = (self.sigma[:, None] * (part.T @ Y) for part in (self.U, self.U + self._CtU))
         least, y = least_eigenpair(symmetric_part(gradients.T @ steps))
-        return (
-            found if least < 0 and (found := self.evaluate(self.table.error_at(Y @ y))).is_witness else None
-        )
+        return self._if_witness(self.table.error_at(Y @ y)) if least < 0 else None
+
+    def _if_witness(self, error: Floats) -> Candidate | None:
+        # An error that the kernel leaves alone has no cosine and no margin, and is no witness.
+        with np.errstate(invalid="ignore", divide="ignore"):
+            found = self.evaluate(error)
+        return found if found.is_witness else None
 
     @cached_property
     def _CtU(self) -> Floats:
